@@ -1,0 +1,1 @@
+//! The Kubernetes API: identity, authorisation, the write pipeline, watches and discovery.

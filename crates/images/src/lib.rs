@@ -1,0 +1,1 @@
+//! Container images: the local store, archives and registries.

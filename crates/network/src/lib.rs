@@ -1,0 +1,1 @@
+//! Pod links, Service rules and the ingress proxy.

@@ -1,0 +1,1 @@
+//! Shared informers, work queues and Events for controllers.

@@ -1,0 +1,1 @@
+//! Values and their schemas: codecs, pruning, patches and server-side apply.

@@ -1,0 +1,1 @@
+//! Generates the table of built-in schemas.

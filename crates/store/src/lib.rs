@@ -1,0 +1,1 @@
+//! Revisioned bytes: conditional commits, a snapshot and a change feed.
