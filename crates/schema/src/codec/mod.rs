@@ -1,0 +1,5 @@
+//! The three encodings of the API.
+
+pub mod json;
+pub mod protobuf;
+pub mod yaml;
