@@ -1,0 +1,77 @@
+//! Runs the program `nft`.
+
+use std::io;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde::Deserialize;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+use crate::host::{HostError, system_program};
+
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+
+#[derive(Debug, thiserror::Error)]
+pub enum NftError {
+    #[error(transparent)]
+    Missing(#[from] HostError),
+    #[error("cannot run nft: {0}")]
+    Run(#[from] io::Error),
+    #[error(
+        "nft refused the rules, which need Linux 5.10 with nf_tables, nft_nat, nft_masq, nft_numgen and nft_reject: {0}"
+    )]
+    Refused(String),
+    #[error("cannot read nft's list of chains: {0}")]
+    Listing(#[from] serde_json::Error),
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Chain {
+    pub family: String,
+    pub table: String,
+    pub name: String,
+    pub hook: Option<String>,
+    pub policy: Option<String>,
+}
+
+/// Runs `script` as one transaction: all of it takes effect at once, or none of it does.
+pub(crate) async fn apply(script: &str) -> Result<(), NftError> {
+    run(&["-f", "-"], script).await.map(drop)
+}
+
+/// The chains of every table, without their rules.
+pub(crate) async fn chains() -> Result<Vec<Chain>, NftError> {
+    #[derive(Deserialize)]
+    struct Listing {
+        nftables: Vec<Entry>,
+    }
+    #[derive(Deserialize)]
+    struct Entry {
+        chain: Option<Chain>,
+    }
+    let listing: Listing = serde_json::from_slice(&run(&["--json", "list", "chains"], "").await?)?;
+    Ok(listing.nftables.into_iter().filter_map(|entry| entry.chain).collect())
+}
+
+async fn run(arguments: &[&str], input: &str) -> Result<Vec<u8>, NftError> {
+    let mut child = Command::new(system_program("nft").ok_or(HostError::Nft)?)
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()?;
+    let mut stdin = child.stdin.take().ok_or_else(|| io::Error::from(io::ErrorKind::BrokenPipe))?;
+    let write = async move { stdin.write_all(input.as_bytes()).await };
+    let exchange = tokio::time::timeout(TIME_LIMIT, futures::future::join(write, child.wait_with_output()));
+    let (written, output) = exchange.await.map_err(io::Error::from)?;
+    let output = output?;
+    if !output.status.success() {
+        // The first two lines are the cause and the rule.
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return Err(NftError::Refused(stderr.lines().take(2).map(str::trim).collect::<Vec<_>>().join(": ")));
+    }
+    written?;
+    Ok(output.stdout)
+}
