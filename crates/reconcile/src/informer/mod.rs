@@ -1,0 +1,68 @@
+//! Live, indexed caches of API objects.
+
+mod any;
+mod cache;
+mod index;
+mod reflector;
+mod typed;
+
+use std::{any::TypeId, sync::Arc};
+
+pub use any::{AnyInformer, Change, Subscription};
+use parking_lot::Mutex;
+pub use typed::Informer;
+
+use crate::{Labels, Meta, Object, Projection, Resource};
+
+/// The informers that a process shares. Each starts on first use, which must be inside a Tokio runtime.
+#[derive(Clone)]
+pub struct Informers {
+    client: kube::Client,
+    started: Arc<Mutex<Vec<Started>>>,
+}
+
+struct Started {
+    projection: TypeId,
+    resource: Resource,
+    informer: AnyInformer,
+}
+
+impl Informers {
+    pub fn new(client: kube::Client) -> Self {
+        Self { client, started: Arc::default() }
+    }
+
+    pub fn get<T: Projection>(&self) -> Informer<T> {
+        let projection = TypeId::of::<T>();
+        let mut started = self.started.lock();
+        if let Some(shared) = started.iter().find(|shared| shared.projection == projection) {
+            return Informer::wrap(shared.informer.clone());
+        }
+        let informer = Informer::<T>::private(self.client.clone(), "", "");
+        started.push(Started { projection, resource: T::RESOURCE, informer: informer.untyped().clone() });
+        informer
+    }
+
+    /// The shared informer of a kind if one runs. Otherwise a private watch of its metadata, without labels and
+    /// annotations.
+    pub fn metadata(&self, resource: &Resource) -> AnyInformer {
+        if let Some(shared) = self.started.lock().iter().find(|shared| shared.resource == *resource) {
+            return shared.informer.clone();
+        }
+        AnyInformer::start(reflector::Source {
+            client: self.client.clone(),
+            path: resource.collection_path(""),
+            field_selector: String::new(),
+            accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
+            decode: |json| {
+                Ok(Arc::new(Meta { labels: Labels::default(), annotations: Labels::default(), ..Meta::of_json(json)? }))
+            },
+        })
+    }
+}
+
+impl Object for Meta {
+    fn meta(&self) -> &Meta {
+        self
+    }
+}

@@ -1,0 +1,30 @@
+//! The projections of kinds that several components read. Add a field when something needs it.
+
+mod endpoint_slice;
+mod namespace;
+mod node;
+mod pod;
+mod resources;
+mod service;
+
+pub use endpoint_slice::{Endpoint, EndpointConditions, EndpointPort, EndpointSlice, TargetRef};
+pub use namespace::{Namespace, NamespaceCondition};
+pub use node::{NodeSummary, Taint, TaintEffect};
+pub use pod::{NamedPort, Phase, Placement, PodSummary, Toleration};
+pub use resources::Resources;
+use serde::{Deserialize, Deserializer, Serialize};
+pub use service::{Service, ServicePort, ServiceSpec, TargetPort};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Protocol {
+    #[default]
+    Tcp,
+    Udp,
+    Sctp,
+}
+
+/// For lists that the API writes as `null` when they are empty.
+fn nullable<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}

@@ -1,0 +1,105 @@
+//! What the control plane needs to know of a pod: a few hundred bytes, since there may be 150,000.
+
+mod wire;
+
+use std::{net::IpAddr, sync::Arc};
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{Protocol, Resources, Taint, TaintEffect};
+use crate::{Labels, Meta, Object, Projection, Resource};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "wire::Pod")]
+pub struct PodSummary {
+    pub metadata: Meta,
+    pub node_name: Option<Arc<str>>,
+    pub hostname: Option<Box<str>>,
+    pub subdomain: Option<Box<str>>,
+    pub named_ports: Box<[NamedPort]>,
+    /// The most that the pod needs at any one time, with its overhead.
+    pub requests: Resources,
+    /// Only until the pod has a node.
+    pub placement: Option<Box<Placement>>,
+    pub phase: Phase,
+    pub ips: Box<[IpAddr]>,
+    pub ready: bool,
+    /// When `ready` last changed.
+    pub ready_since: Option<Timestamp>,
+    /// Of the container that has restarted most.
+    pub restarts: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum Phase {
+    #[default]
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NamedPort {
+    pub name: Box<str>,
+    pub protocol: Protocol,
+    pub port: u16,
+}
+
+/// What the scheduler reads.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Placement {
+    pub scheduler_name: Box<str>,
+    pub priority: i32,
+    pub gated: bool,
+    pub node_selector: Labels,
+    pub tolerations: Vec<Toleration>,
+    /// The message of the condition PodScheduled=False, if the pod has it.
+    pub unscheduled_because: Option<Box<str>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Toleration {
+    pub key: Box<str>,
+    pub operator: Box<str>,
+    pub value: Box<str>,
+    pub effect: Option<TaintEffect>,
+}
+
+impl Toleration {
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        self.effect.is_none_or(|effect| effect == taint.effect)
+            && (self.key.is_empty() || self.key == taint.key)
+            && (&*self.operator == "Exists" || self.value == taint.value)
+    }
+}
+
+impl PodSummary {
+    /// Its containers have ended for good.
+    pub fn is_finished(&self) -> bool {
+        matches!(self.phase, Phase::Succeeded | Phase::Failed)
+    }
+
+    /// It counts as a replica.
+    pub fn is_active(&self) -> bool {
+        !self.is_finished() && !self.metadata.is_deleting()
+    }
+}
+
+impl Object for PodSummary {
+    fn meta(&self) -> &Meta {
+        &self.metadata
+    }
+
+    fn node_name(&self) -> Option<&str> {
+        self.node_name.as_deref()
+    }
+}
+
+impl Projection for PodSummary {
+    const RESOURCE: Resource = Resource::new("v1", "Pod", "pods");
+}

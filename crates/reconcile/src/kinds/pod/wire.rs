@@ -1,0 +1,159 @@
+//! The fields of a Pod from which its summary is computed.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{NamedPort, Phase, Placement, PodSummary, Toleration};
+use crate::{
+    Labels, Meta,
+    kinds::{Protocol, Resources},
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Pod {
+    metadata: Meta,
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    node_name: Option<Arc<str>>,
+    hostname: Option<Box<str>>,
+    subdomain: Option<Box<str>>,
+    containers: Vec<Container>,
+    init_containers: Vec<Container>,
+    resources: Requirements,
+    overhead: Resources,
+    scheduler_name: Box<str>,
+    priority: i32,
+    scheduling_gates: Vec<serde::de::IgnoredAny>,
+    node_selector: Labels,
+    tolerations: Vec<Toleration>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Container {
+    ports: Vec<Port>,
+    resources: Requirements,
+    restart_policy: Box<str>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Requirements {
+    requests: Resources,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Port {
+    name: Option<Box<str>>,
+    protocol: Protocol,
+    container_port: u16,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    phase: Phase,
+    #[serde(rename = "podIPs")]
+    pod_ips: Vec<PodIp>,
+    conditions: Vec<Condition>,
+    container_statuses: Vec<ContainerStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PodIp {
+    ip: Box<str>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Condition {
+    r#type: Box<str>,
+    status: Box<str>,
+    message: Box<str>,
+    last_transition_time: Option<Timestamp>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ContainerStatus {
+    restart_count: i32,
+}
+
+impl Container {
+    fn is_sidecar(&self) -> bool {
+        &*self.restart_policy == "Always"
+    }
+}
+
+impl Spec {
+    /// Init containers run one at a time, each beside the sidecars that started before it.
+    fn requests(&self) -> Resources {
+        let (mut running, mut peak) = (Resources::default(), Resources::default());
+        for container in &self.init_containers {
+            let requests = &container.resources.requests;
+            if container.is_sidecar() {
+                running.merge(requests, i64::saturating_add);
+            } else {
+                let mut during = requests.clone();
+                during.merge(&running, i64::saturating_add);
+                peak.merge(&during, i64::max);
+            }
+        }
+        self.containers.iter().for_each(|container| running.merge(&container.resources.requests, i64::saturating_add));
+        peak.merge(&running, i64::max);
+        peak.merge(&self.resources.requests, |_, of_pod| of_pod);
+        peak.merge(&self.overhead, i64::saturating_add);
+        peak
+    }
+
+    fn named_ports(&self) -> Box<[NamedPort]> {
+        let sidecars = self.init_containers.iter().filter(|container| container.is_sidecar());
+        let ports = self.containers.iter().chain(sidecars).flat_map(|container| &container.ports);
+        ports
+            .filter_map(|port| {
+                Some(NamedPort { name: port.name.clone()?, protocol: port.protocol, port: port.container_port })
+            })
+            .collect()
+    }
+}
+
+impl From<Pod> for PodSummary {
+    fn from(Pod { metadata, spec, status }: Pod) -> Self {
+        let condition = |name| status.conditions.iter().find(|condition| &*condition.r#type == name);
+        let unscheduled = condition("PodScheduled").filter(|condition| &*condition.status == "False");
+        let restarts = status.container_statuses.iter().map(|container| container.restart_count).max();
+        Self {
+            metadata,
+            named_ports: spec.named_ports(),
+            requests: spec.requests(),
+            placement: spec.node_name.is_none().then(|| {
+                Box::new(Placement {
+                    scheduler_name: spec.scheduler_name,
+                    priority: spec.priority,
+                    gated: !spec.scheduling_gates.is_empty(),
+                    node_selector: spec.node_selector,
+                    tolerations: spec.tolerations,
+                    unscheduled_because: unscheduled.map(|condition| condition.message.clone()),
+                })
+            }),
+            node_name: spec.node_name,
+            hostname: spec.hostname,
+            subdomain: spec.subdomain,
+            phase: status.phase,
+            ips: status.pod_ips.iter().filter_map(|address| address.ip.parse().ok()).collect(),
+            ready: condition("Ready").is_some_and(|condition| &*condition.status == "True"),
+            ready_since: condition("Ready").and_then(|condition| condition.last_transition_time),
+            restarts: restarts.and_then(|count| count.try_into().ok()).unwrap_or(0),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! A work queue, and the loop that drains it.
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    fmt::Display,
+    hash::Hash,
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::Duration,
+};
+
+use foldhash::{HashMap, HashSet};
+use futures::FutureExt;
+use parking_lot::Mutex;
+use tokio::{sync::Notify, task::JoinSet, time::Instant};
+
+use crate::Key;
+
+const FIRST_RETRY: Duration = Duration::from_millis(5);
+const LAST_RETRY: Duration = Duration::from_secs(300);
+/// Conflicts and races heal within a few retries, and are not worth a warning.
+const QUIET_FAILURES: u32 = 6;
+
+/// Keys that need a reconcile. A key waits at most once, and is never worked on twice at a time: one that is added
+/// during its reconcile runs again afterwards. Clones share the queue.
+pub struct Queue<K = Key>(Arc<Shared<K>>);
+
+struct Shared<K> {
+    state: Mutex<State<K>>,
+    changed: Notify,
+}
+
+struct State<K> {
+    ready: VecDeque<K>,
+    /// In `ready`, or due to go there when their reconcile ends.
+    wanted: HashSet<K>,
+    running: HashSet<K>,
+    timers: BTreeSet<(Instant, K)>,
+    due: HashMap<K, Instant>,
+    failures: HashMap<K, u32>,
+}
+
+impl<K: Clone + Ord + Hash> State<K> {
+    fn add(&mut self, key: K) {
+        if self.wanted.insert(key.clone()) && !self.running.contains(&key) {
+            self.ready.push_back(key);
+        }
+    }
+
+    fn add_at(&mut self, key: K, at: Instant) {
+        if self.due.get(&key).is_some_and(|due| *due <= at) {
+            return;
+        }
+        if let Some(later) = self.due.insert(key.clone(), at) {
+            self.timers.remove(&(later, key.clone()));
+        }
+        self.timers.insert((at, key));
+    }
+
+    /// Queues what is due, and says when the next timer is.
+    fn fire_timers(&mut self, now: Instant) -> Option<Instant> {
+        while self.timers.first()?.0 <= now {
+            let (_, key) = self.timers.pop_first()?;
+            self.due.remove(&key);
+            self.add(key);
+        }
+        self.timers.first().map(|(at, _)| *at)
+    }
+
+    fn start(&mut self, concurrency: usize) -> Option<K> {
+        if self.running.len() >= concurrency {
+            return None;
+        }
+        let key = self.ready.pop_front()?;
+        self.wanted.remove(&key);
+        self.running.insert(key.clone());
+        Some(key)
+    }
+
+    /// Returns how many times in a row the key has now failed.
+    fn finish(&mut self, key: &K, succeeded: bool) -> u32 {
+        self.running.remove(key);
+        if self.wanted.contains(key) {
+            self.ready.push_back(key.clone());
+        }
+        if succeeded {
+            self.failures.remove(key);
+            return 0;
+        }
+        let earlier = self.failures.get(key).copied().unwrap_or(0);
+        let failures = earlier.saturating_add(1);
+        self.failures.insert(key.clone(), failures);
+        let pause = FIRST_RETRY.saturating_mul(2u32.saturating_pow(earlier)).min(LAST_RETRY);
+        self.add_at(key.clone(), Instant::now() + pause);
+        failures
+    }
+}
+
+impl<K> Clone for Queue<K> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<K> Default for Queue<K> {
+    fn default() -> Self {
+        let state = State {
+            ready: VecDeque::new(),
+            wanted: HashSet::default(),
+            running: HashSet::default(),
+            timers: BTreeSet::new(),
+            due: HashMap::default(),
+            failures: HashMap::default(),
+        };
+        Self(Arc::new(Shared { state: Mutex::new(state), changed: Notify::new() }))
+    }
+}
+
+impl<K: Clone + Ord + Hash + Display + Send + 'static> Queue<K> {
+    pub fn add(&self, key: K) {
+        self.0.state.lock().add(key);
+        self.0.changed.notify_one();
+    }
+
+    /// Of several delays for one key, the shortest holds.
+    pub fn add_after(&self, key: K, delay: Duration) {
+        if let Some(at) = Instant::now().checked_add(delay) {
+            self.0.state.lock().add_at(key, at);
+            self.0.changed.notify_one();
+        }
+    }
+
+    /// Reconciles keys, up to `concurrency` at a time, until dropped. After an error or a panic the key is tried again
+    /// with exponential back-off.
+    pub async fn run<F, E>(&self, name: &'static str, concurrency: usize, reconcile: impl Fn(K) -> F)
+    where
+        F: Future<Output = Result<(), E>> + Send + 'static,
+        E: Display,
+    {
+        let mut tasks = JoinSet::new();
+        loop {
+            let next_timer = self.0.state.lock().fire_timers(Instant::now());
+            while let Some(key) = self.start(concurrency) {
+                let (queue, work) = (self.clone(), AssertUnwindSafe(reconcile(key.clone())).catch_unwind());
+                tasks.spawn(async move {
+                    let outcome = work.await.map(|outcome| outcome.map_err(|error| error.to_string()));
+                    queue.finish(name, &key, outcome.unwrap_or_else(|_| Err("the reconcile panicked".into())));
+                });
+            }
+            tokio::select! {
+                () = self.0.changed.notified() => {}
+                Some(_) = tasks.join_next() => {}
+                () = tokio::time::sleep_until(next_timer.unwrap_or_else(Instant::now)), if next_timer.is_some() => {}
+            }
+        }
+    }
+
+    fn start(&self, concurrency: usize) -> Option<K> {
+        self.0.state.lock().start(concurrency)
+    }
+
+    fn finish(&self, name: &str, key: &K, outcome: Result<(), String>) {
+        let failures = self.0.state.lock().finish(key, outcome.is_ok());
+        match outcome {
+            Err(error) if failures > QUIET_FAILURES => tracing::warn!("{name} {key}: {error}"),
+            Err(error) => tracing::debug!("{name} {key}: {error}"),
+            Ok(()) => {}
+        }
+    }
+}
