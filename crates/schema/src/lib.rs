@@ -13,3 +13,5 @@ pub mod selector;
 
 mod builtin;
 mod normalize;
+
+pub use model::Schema;

@@ -1,0 +1,134 @@
+//! The built-in types, read lazily from the table that `skerry-schemagen` writes and documents.
+
+use std::sync::{LazyLock, OnceLock};
+
+use crate::model::{Field, List, ListType, Map, Presence, Struct, StructRef, Type};
+
+const TABLE: &str = include_str!("table.txt");
+
+static INDEX: LazyLock<Index> = LazyLock::new(Index::read);
+
+struct Index {
+    /// Sorted by name, as the table is.
+    entries: Vec<Entry>,
+    /// Sorted; each with its position in `entries`.
+    kinds: Vec<(Kind, usize)>,
+}
+
+/// A group, a version and a kind.
+pub(crate) type Kind = [&'static str; 3];
+
+/// One struct of the table.
+pub(crate) struct Entry {
+    name: &'static str,
+    attributes: &'static str,
+    fields: &'static str,
+    parsed: OnceLock<Struct>,
+}
+
+pub(crate) fn kind(group: &str, version: &str, kind: &str) -> Option<&'static Entry> {
+    let found = INDEX.kinds.binary_search_by(|(known, _)| known[..].cmp(&[group, version, kind])).ok()?;
+    Some(&INDEX.entries[INDEX.kinds[found].1])
+}
+
+pub(crate) fn named(name: &str) -> Option<&'static Entry> {
+    INDEX.entries.binary_search_by(|entry| entry.name.cmp(name)).ok().map(|found| &INDEX.entries[found])
+}
+
+impl Index {
+    fn read() -> Self {
+        // The first paragraph is a comment.
+        let entries: Vec<Entry> = TABLE.split("\n\n").skip(1).map(Entry::new).collect();
+        let mut kinds = Vec::new();
+        for (position, entry) in entries.iter().enumerate() {
+            kinds.extend(entry.kinds().map(|kind| (kind, position)));
+        }
+        kinds.sort_unstable();
+        Self { entries, kinds }
+    }
+}
+
+impl Entry {
+    fn new(paragraph: &'static str) -> Self {
+        let (heading, fields) = paragraph.split_once('\n').unwrap_or((paragraph, ""));
+        let (name, attributes) = heading.split_once(' ').unwrap_or((heading, ""));
+        Self { name, attributes, fields, parsed: OnceLock::new() }
+    }
+
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = Kind> {
+        self.attributes.split(' ').filter_map(|word| {
+            let mut parts = word.strip_prefix("kind=")?.rsplit('/');
+            let (kind, version) = (parts.next()?, parts.next()?);
+            Some([parts.next().unwrap_or(""), version, kind])
+        })
+    }
+
+    pub(crate) fn get(&self) -> &Struct {
+        self.parsed.get_or_init(|| {
+            let fields = self.fields.lines().map(parse_field).collect::<Option<_>>();
+            let mut parsed = Struct::new(fields.expect("a test parses the whole table"));
+            parsed.name = self.name.into();
+            parsed.atomic = self.attributes.split(' ').any(|word| word == "atomic");
+            parsed
+        })
+    }
+}
+
+fn parse_field(line: &str) -> Option<Field> {
+    let mut words = line.split_ascii_whitespace();
+    let (name, tags, ty) = (words.next()?, words.next()?, words.next()?);
+    let mut field = Field::new(name, Type::Raw);
+    if tags != "-" {
+        field.tags = tags.split('.').map(|tag| tag.parse().ok()).collect::<Option<_>>()?;
+    }
+    field.presence = match words.next()? {
+        "optional" => Presence::Optional,
+        "omitempty" => Presence::OmitEmpty,
+        "always" => Presence::Always,
+        "ornull" => Presence::OrNull,
+        _ => return None,
+    };
+    let mut list_type = ListType::Atomic;
+    for word in words {
+        match word.split_once('=').unwrap_or((word, "")) {
+            ("required", _) => field.required = true,
+            ("atomic", _) => field.atomic = true,
+            ("default", json) => field.default = Some(serde_json::from_str(json).ok()?),
+            ("set", _) => list_type = ListType::Set,
+            ("keys", keys) => list_type = ListType::Map(keys.split(',').map(Box::from).collect()),
+            ("merge", _) => field.patch.merge = true,
+            ("mergeKey", key) => field.patch.merge_key = Some(key.into()),
+            ("retainKeys", _) => field.patch.retain_keys = true,
+            ("replace", _) => field.patch.replace = true,
+            _ => return None,
+        }
+    }
+    field.ty = parse_type(ty, list_type, field.atomic)?;
+    Some(field)
+}
+
+fn parse_type(text: &str, list_type: ListType, atomic: bool) -> Option<Type> {
+    if let Some(item) = text.strip_prefix("[]") {
+        return Some(List { item: parse_type(item, ListType::Atomic, false)?, list_type, nullable: false }.into());
+    }
+    if let Some(value) = text.strip_prefix("{}") {
+        return Some(Map { value: parse_type(value, ListType::Atomic, false)?, atomic, nullable: false }.into());
+    }
+    if let Some(name) = text.strip_prefix("|") {
+        return Some(Type::Union(StructRef::builtin(named(name)?)));
+    }
+    Some(match text {
+        "bool" => Type::Bool,
+        "int32" => Type::Int32,
+        "int64" => Type::Int64,
+        "number" => Type::Number,
+        "string" => Type::String,
+        "bytes" => Type::Bytes,
+        "time" => Type::Time,
+        "microtime" => Type::MicroTime,
+        "quantity" => Type::Quantity,
+        "intorstring" => Type::IntOrString,
+        "raw" => Type::Raw,
+        name => Type::Struct(StructRef::builtin(named(name)?)),
+    })
+}
