@@ -1,1 +1,42 @@
-//! End-to-end tests: the real binary, driven by real clients.
+//! Runs the real `skerry` binary and real clients, for the end-to-end tests and for `cargo xtask`.
+//!
+//! ```no_run
+//! let cluster = skerry_e2e::Cluster::start();
+//! cluster.run("kubectl run hello --image localhost/busybox:1 --restart Never -- echo hello");
+//! cluster.wait_for("pod/hello", |pod| pod["status"]["phase"] == "Succeeded");
+//! assert_eq!(cluster.run("kubectl logs hello"), "hello");
+//! ```
+//!
+//! Functions that return no `Result` are for tests: they panic, at the caller's line, with what they saw.
+
+#![forbid(unsafe_code)]
+
+mod api;
+pub mod clients;
+mod cluster;
+pub mod image;
+mod process;
+mod sandbox;
+mod wait;
+
+pub use api::Response;
+pub use cluster::Cluster;
+pub use image::{BUSYBOX, Image, Layer};
+pub use process::Process;
+pub use sandbox::{Isolation, Outcome, Sandbox};
+pub use wait::eventually;
+
+/// The root of the source tree.
+pub fn workspace() -> &'static std::path::Path {
+    let crate_dir = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    crate_dir.ancestors().nth(2).expect("this crate is two levels below the workspace")
+}
+
+/// Asserts that a text holds each of the given parts, and shows the text if not.
+#[macro_export]
+macro_rules! assert_contains {
+    ($text:expr, $($part:expr),+ $(,)?) => {{
+        let text: &str = &$text;
+        $(let part: &str = &$part; assert!(text.contains(part), "{part:?} is not in:\n{text}");)+
+    }};
+}
