@@ -1,3 +1,63 @@
 //! Set-up, tests, the demo and generators.
+//!
+//! Cargo builds this crate with features of its own, so whatever it depends on is compiled twice. Keep that little.
 
-fn main() {}
+#![forbid(unsafe_code)]
+
+mod cargo;
+mod demo;
+mod sealed;
+mod system;
+
+use std::env;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use cargo::Profile;
+
+const USAGE: &str = "Usage: cargo xtask TASK
+
+  demo [--debug]                     Start a cluster that runs examples/, until Ctrl-C
+  test [FILTER]                      Run every test, or those whose names contain FILTER
+  lint                               Check formatting, and run clippy
+  sealed [--release] -- COMMAND...   Run a command beside a new cluster that is cut off from this machine
+  schemas ARGS...                    Generate the table of built-in schemas";
+
+fn main() -> ExitCode {
+    let args: Vec<String> = env::args().skip(1).collect();
+    let args: Vec<&str> = args.iter().map(String::as_str).collect();
+    dispatch(&args).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn dispatch(args: &[&str]) -> Result<ExitCode> {
+    match args {
+        ["demo"] => return build_and_run("demo", Profile::Release, &[]),
+        ["demo", "--debug"] => return build_and_run("demo", Profile::Debug, &[]),
+        ["sealed", "--", command @ ..] => return build_and_run("sealed", Profile::Debug, command),
+        ["sealed", "--release", "--", command @ ..] => return build_and_run("sealed", Profile::Release, command),
+        ["as-root", "demo", skerry] => demo::run(Path::new(skerry))?,
+        ["as-root", "sealed", skerry, command @ ..] => return sealed::run(Path::new(skerry), command),
+        ["test", filter @ ..] => {
+            system::prepare(&[system::CLUSTER, system::TESTS].concat())?;
+            cargo::test(filter)?;
+        }
+        ["lint"] => cargo::lint()?,
+        ["schemas", args @ ..] => cargo::schemas(args)?,
+        [] | ["help" | "--help" | "-h"] => println!("{USAGE}"),
+        _ => bail!("cannot understand `{}`\n\n{USAGE}", args.join(" ")),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Builds as the user, so that `target` stays theirs, and then starts again as root for the task itself.
+fn build_and_run(task: &str, profile: Profile, args: &[&str]) -> Result<ExitCode> {
+    // Read first: the build may replace this program's file.
+    let xtask = env::current_exe()?;
+    system::prepare(system::CLUSTER)?;
+    let skerry = cargo::build(profile, &xtask)?;
+    Err(system::exec(system::as_root(&xtask).args(["as-root", task]).arg(skerry).args(args)))
+}

@@ -1,0 +1,57 @@
+//! Builds, tests and lints. Debug builds all select the whole workspace with its tests, and so share one feature set.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::system::{self, run};
+
+#[derive(Clone, Copy)]
+pub enum Profile {
+    Debug,
+    Release,
+}
+
+/// Builds `skerry` and returns its path, which is in the same target directory as the program `xtask`.
+pub fn build(profile: Profile, xtask: &Path) -> Result<PathBuf> {
+    let (args, folder): (&[&str], _) = match profile {
+        Profile::Debug => (&["build", "--workspace", "--bin", "skerry", "--test", "e2e"], "debug"),
+        Profile::Release => (&["build", "--release", "--package", "skerry"], "release"),
+    };
+    run(&mut cargo(args))?;
+    let target = xtask.ancestors().nth(2).context("xtask is not in a target directory")?;
+    Ok(target.join(folder).join("skerry"))
+}
+
+pub fn test(filter: &[&str]) -> Result<()> {
+    // `cargo test` alone would not build the binary that the end-to-end tests start.
+    run(&mut cargo(&["build", "--workspace", "--bin", "skerry", "--tests"]))?;
+    let mut test = cargo(&["test", "--workspace", "--no-fail-fast"]);
+    if let Some(sudo) = system::sudo() {
+        test.arg("--config").arg(format!("target.'cfg(all())'.runner = {sudo:?}"));
+    }
+    run(test.arg("--").args(filter))
+}
+
+pub fn lint() -> Result<()> {
+    run(&mut cargo(&["fmt", "--all", "--check"]))?;
+    run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))
+}
+
+pub fn schemas(args: &[&str]) -> Result<()> {
+    run(cargo(&["run", "--package", "skerry-schemagen", "--"]).args(args))
+}
+
+fn cargo(args: &[&str]) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // `cargo run` describes this package in variables that some build scripts watch: they would run again.
+    for (name, _) in env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
+    command.args(args);
+    command
+}

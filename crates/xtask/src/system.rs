@@ -1,0 +1,87 @@
+//! The machine: its packages, and root.
+
+use std::env;
+use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+/// A Debian package, and the file that shows it to be installed.
+type Package = (&'static str, &'static str);
+
+/// What building Skerry and running a sandboxed cluster need.
+pub const CLUSTER: &[Package] = &[
+    ("build-essential", "/usr/bin/cc"),
+    ("busybox-static", "/usr/share/doc/busybox-static"),
+    ("ca-certificates", "/etc/ssl/certs/ca-certificates.crt"),
+    ("crun", "/usr/bin/crun"),
+    ("curl", "/usr/bin/curl"),
+    ("iproute2", "/sbin/ip"),
+    ("nftables", "/usr/sbin/nft"),
+    // Debian 12's crun refuses to run on hybrid cgroups.
+    ("runc", "/usr/sbin/runc"),
+];
+
+/// What the tests need besides.
+pub const TESTS: &[Package] = &[
+    ("apache2-utils", "/usr/bin/htpasswd"),
+    ("docker-registry", "/usr/bin/docker-registry"),
+    ("openssl", "/usr/bin/openssl"),
+];
+
+/// Installs the packages and clients that are missing.
+pub fn prepare(packages: &[Package]) -> Result<()> {
+    let missing: Vec<_> =
+        packages.iter().filter(|(_, file)| !Path::new(file).exists()).map(|(name, _)| *name).collect();
+    if !missing.is_empty() {
+        install(&missing).with_context(|| format!("cannot install the Debian packages {}", missing.join(", ")))?;
+    }
+    skerry_e2e::clients::all().map(drop)
+}
+
+fn install(packages: &[&str]) -> Result<()> {
+    eprintln!("Installing {}", packages.join(", "));
+    let apt = || {
+        let mut apt = as_root("env");
+        apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--yes"]);
+        apt
+    };
+    run(apt().arg("update"))?;
+    run(apt().args(["install", "--no-install-recommends"]).args(packages))?;
+    // The package starts a registry on every address, which nobody asked for: tests run their own.
+    if packages.contains(&"docker-registry") && Path::new("/run/systemd/system").exists() {
+        run(as_root("systemctl").args(["disable", "--now", "docker-registry"]))?;
+    }
+    Ok(())
+}
+
+/// The words that make a command run as root with this user's environment, unless the user is root.
+pub fn sudo() -> Option<Vec<String>> {
+    let path = format!("PATH={}:/usr/sbin:/sbin", env::var("PATH").unwrap_or_default());
+    let words = ["sudo", "--preserve-env", "env", &path];
+    (!rustix::process::geteuid().is_root()).then(|| words.map(String::from).into())
+}
+
+pub fn as_root(program: impl AsRef<OsStr>) -> Command {
+    let Some(sudo) = sudo() else { return Command::new(program) };
+    let mut command = Command::new(&sudo[0]);
+    command.args(&sudo[1..]).arg(program);
+    command
+}
+
+pub fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| cannot_run(command))?;
+    ensure!(status.success(), "{} ended with {status}", command.get_program().display());
+    Ok(())
+}
+
+/// Replaces this process, so that signals reach the command. Returns only if that fails.
+pub fn exec(command: &mut Command) -> anyhow::Error {
+    anyhow::Error::from(command.exec()).context(cannot_run(command))
+}
+
+fn cannot_run(command: &Command) -> String {
+    format!("cannot run {}", command.get_program().display())
+}
