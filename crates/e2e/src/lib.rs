@@ -37,6 +37,6 @@ pub fn workspace() -> &'static std::path::Path {
 macro_rules! assert_contains {
     ($text:expr, $($part:expr),+ $(,)?) => {{
         let text: &str = &$text;
-        $(let part: &str = &$part; assert!(text.contains(part), "{part:?} is not in:\n{text}");)+
+        $(let part = String::from($part); assert!(text.contains(&part), "{part:?} is not in:\n{text}");)+
     }};
 }

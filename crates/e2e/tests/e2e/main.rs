@@ -1,3 +1,21 @@
 //! The real binary, driven by real clients. `cargo xtask test` runs these.
 
+mod api;
+mod authentication;
+mod command;
+mod deployments;
+mod durability;
+mod garbage;
+mod images;
+mod ingress;
+mod invalid;
+mod legacy;
+mod manifests;
+mod network;
+mod pod_failures;
+mod pods;
+mod registry;
+mod restart;
 mod sandbox;
+mod scheduling;
+mod story;
