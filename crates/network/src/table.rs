@@ -1,6 +1,7 @@
 //! The fixed part of Skerry's nftables table.
 
 use crate::config::{BRIDGE, Config};
+use crate::nft::Chain;
 
 pub(crate) const FAMILY: &str = "ip";
 pub(crate) const NAME: &str = "skerry";
@@ -47,4 +48,49 @@ add rule {table} postrouting ip daddr {cluster_cidr} return
 add rule {table} postrouting ip saddr {pod_cidr} oifname != {BRIDGE} masquerade fully-random
 "
     )
+}
+
+pub(crate) fn owns(chain: &Chain) -> bool {
+    chain.family == FAMILY && chain.table == NAME
+}
+
+/// A packet must pass every table, so Skerry's cannot overrule a firewall that drops by default, as Docker's does.
+pub(crate) fn forwarding_warning(chains: &[Chain]) -> Option<String> {
+    let Chain { family, table, name, .. } = chains.iter().find(|chain| {
+        matches!(chain.family.as_str(), "ip" | "inet")
+            && chain.hook.as_deref() == Some("forward")
+            && chain.policy.as_deref() == Some("drop")
+    })?;
+    let remedy = if (family.as_str(), table.as_str(), name.as_str()) == ("ip", "filter", "FORWARD") {
+        format!("iptables -I FORWARD -i {BRIDGE} -j ACCEPT; iptables -I FORWARD -o {BRIDGE} -j ACCEPT")
+    } else {
+        ["iifname", "oifname"]
+            .map(|side| format!("nft insert rule {family} {table} {name} {side} {BRIDGE} accept"))
+            .join("; ")
+    };
+    Some(format!("this machine's firewall drops forwarded packets by default; if pods are cut off, run: {remedy}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_firewall_that_drops_forwarded_packets_gets_a_remedy_in_its_own_language() {
+        for (family, name, hook, policy, remedy) in [
+            ("ip", "FORWARD", "forward", "drop", Some("iptables -I FORWARD -i skerry0 -j ACCEPT")),
+            ("inet", "forward", "forward", "drop", Some("nft insert rule inet filter forward oifname skerry0 accept")),
+            ("ip", "FORWARD", "forward", "accept", None),
+            ("ip", "INPUT", "input", "drop", None),
+            ("ip6", "FORWARD", "forward", "drop", None),
+        ] {
+            let chain = json!({"family": family, "table": "filter", "name": name, "hook": hook, "policy": policy});
+            match (forwarding_warning(&[serde_json::from_value(chain).unwrap()]), remedy) {
+                (Some(warning), Some(remedy)) => assert!(warning.contains(remedy), "{warning}"),
+                (warning, remedy) => assert_eq!(warning.as_deref(), remedy),
+            }
+        }
+    }
 }
