@@ -1,1 +1,0 @@
-//! Generates the table of built-in schemas.

@@ -1,0 +1,59 @@
+//! Generates the table of built-in schemas, `crates/schema/src/builtin/table.txt`.
+//!
+//! ```sh
+//! kubectl get --raw /openapi/v3/api/v1 >core.json    # from Kubernetes 1.34; only v3 has defaults
+//! kubectl get --raw /openapi/v2 >current.json        # from Kubernetes 1.34
+//! kubectl get --raw /openapi/v2 >retired.json        # from 1.17, with its retired versions switched on
+//! cargo xtask schemas path/to/1.34/kube-apiserver core.json current.json retired.json
+//! ```
+//!
+//! The Go type data in the binary gives each struct's fields, with their pointers, `omitempty`, protobuf tags and
+//! patch strategies, for retired versions too. The documents add what upstream keeps in comments: list types, map
+//! types, required fields and defaults. The first document that defines a type is the one used.
+//!
+//! # The table
+//!
+//! A paragraph describes a struct. Its first line is `NAME [kind=GROUP/VERSION/KIND] [atomic]`, and each further
+//! line is `FIELD TAGS TYPE PRESENCE [ATTRIBUTE…]`:
+//!
+//! | Column | Values |
+//! |---|---|
+//! | `TAGS` | The protobuf tag, after those of enclosing messages that JSON does not show (`2.1`); `-` for none |
+//! | `TYPE` | A scalar, a struct's name, `[]ITEM`, `{}VALUE`, or a union's name after a vertical bar |
+//! | `PRESENCE` | `optional`, `omitempty`, `always` or `ornull`; see `skerry_schema::model::Presence` |
+//! | `ATTRIBUTE` | `required`, `default=JSON`; for apply `atomic`, `granular`, `set`, `keys=A,B`; for strategic merge `merge`, `mergeKey=A`, `retainKeys`, `replace` |
+#![forbid(unsafe_code)]
+
+mod go;
+mod openapi;
+mod packages;
+mod table;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+const OUTPUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../schema/src/builtin/table.txt");
+
+fn main() -> Result<()> {
+    let paths: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
+    let [binary, documents @ ..] = &paths[..] else {
+        bail!("usage: cargo xtask schemas KUBE_APISERVER OPENAPI_JSON…")
+    };
+    if documents.is_empty() {
+        bail!("name at least one OpenAPI document after the kube-apiserver binary");
+    }
+    let mut definitions = openapi::Definitions::default();
+    for path in documents {
+        definitions.add(&read(path)?).with_context(|| format!("cannot read OpenAPI from {}", path.display()))?;
+    }
+    let bytes = read(binary)?;
+    let program =
+        go::Program::parse(&bytes).with_context(|| format!("cannot read Go types from {}", binary.display()))?;
+    let table = table::generate(&program, &definitions)?;
+    std::fs::write(OUTPUT, table).with_context(|| format!("cannot write {OUTPUT}"))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
