@@ -15,3 +15,5 @@ mod builtin;
 mod normalize;
 
 pub use model::Schema;
+pub use normalize::TypeError;
+pub use quantity::Quantity;

@@ -27,6 +27,11 @@ impl Schema {
         &self.root
     }
 
+    /// Whether the kind has a protobuf form. Custom resources and Tables have none.
+    pub fn has_protobuf(&self) -> bool {
+        matches!(&self.root, Type::Struct(root) if !root.by_tag.is_empty())
+    }
+
     /// The name in OpenAPI documents, such as `io.k8s.api.core.v1.Pod`. Empty for an anonymous type.
     pub fn definition_name(&self) -> &str {
         match &self.root {
@@ -128,12 +133,16 @@ pub struct Struct {
     /// Whether undeclared fields are kept.
     pub preserve_unknown: bool,
     fields: Box<[Field]>,
+    /// The positions of the fields that have protobuf tags, in the order of those.
+    by_tag: Box<[usize]>,
 }
 
 impl Struct {
     pub fn new(mut fields: Vec<Field>) -> Self {
         fields.sort_by(|a, b| a.name.cmp(&b.name));
-        Self { fields: fields.into(), ..Self::default() }
+        let mut by_tag: Vec<usize> = (0..fields.len()).filter(|&index| !fields[index].tags.is_empty()).collect();
+        by_tag.sort_by_key(|&index| &fields[index].tags);
+        Self { fields: fields.into(), by_tag: by_tag.into(), ..Self::default() }
     }
 
     /// A custom or embedded resource: `fields` beside the standard `apiVersion`, `kind` and `metadata`.
@@ -151,6 +160,21 @@ impl Struct {
 
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.binary_search_by(|field| (*field.name).cmp(name)).ok().map(|index| &self.fields[index])
+    }
+
+    /// Positions in [`Struct::fields`], in the order of protobuf.
+    pub(crate) fn by_tag(&self) -> &[usize] {
+        &self.by_tag
+    }
+
+    /// The field of a union that can hold `value`.
+    pub(crate) fn alternative(&self, value: &Value) -> Option<&Field> {
+        self.fields.iter().find(|field| {
+            matches!(
+                (&field.ty, value),
+                (Type::Struct(_), Value::Object(_)) | (Type::List(_), Value::Array(_)) | (Type::Bool, Value::Bool(_))
+            )
+        })
     }
 }
 
@@ -171,6 +195,10 @@ impl StructRef {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub(crate) fn is_builtin(&self) -> bool {
+        matches!(self.0, Origin::Builtin(_))
     }
 }
 

@@ -89,10 +89,12 @@ fn parse_field(line: &str) -> Option<Field> {
         _ => return None,
     };
     let mut list_type = ListType::Atomic;
+    let mut granular = false;
     for word in words {
         match word.split_once('=').unwrap_or((word, "")) {
             ("required", _) => field.required = true,
             ("atomic", _) => field.atomic = true,
+            ("granular", _) => granular = true,
             ("default", json) => field.default = Some(serde_json::from_str(json).ok()?),
             ("set", _) => list_type = ListType::Set,
             ("keys", keys) => list_type = ListType::Map(keys.split(',').map(Box::from).collect()),
@@ -103,7 +105,22 @@ fn parse_field(line: &str) -> Option<Field> {
             _ => return None,
         }
     }
-    field.ty = parse_type(ty, list_type, field.atomic)?;
+    field.ty = match parse_type(ty, list_type, field.atomic)? {
+        Type::Struct(shared) if granular => {
+            let mut own = Struct::clone(&shared);
+            own.atomic = false;
+            own.into()
+        }
+        ty => ty,
+    };
+    if field.presence == Presence::Always && field.default.is_none() {
+        field.default = match field.ty {
+            Type::String => Some("".into()),
+            Type::Int32 | Type::Int64 => Some(0.into()),
+            Type::Bool => Some(false.into()),
+            _ => None,
+        };
+    }
     Some(field)
 }
 
