@@ -32,7 +32,9 @@ fn order_is_exact() {
     let rising = ["-1e999", "-1e998", "-1n", "0", "1n", "1k", "1Ki", "9007199254740992", "9007199254740993", "1e999"];
     let rising = rising.map(amount);
     for (index, low) in rising.iter().enumerate() {
-        rising[index + 1..].iter().for_each(|high| assert!(low < high && high > low, "{low} < {high}"));
+        rising[index + 1..]
+            .iter()
+            .for_each(|high| assert!(low.cmp(high).is_lt() && high.cmp(low).is_gt(), "{low} < {high}"));
     }
     assert_eq!(amount("1Ki"), amount("1.024e3"));
 }
