@@ -48,6 +48,11 @@ impl Ownership<'_> {
         }
         let was_hollow = is_hollow(value);
         self.prune(shape, value);
-        was_hollow || !is_hollow(value) || self.current.is_some()
+        if was_hollow || !is_hollow(value) || self.current.is_some() {
+            return true;
+        }
+        // An emptied field goes, but null lets its other owners keep a struct that normalizing puts back.
+        *value = Value::Null;
+        is_declared && self.others.is_some()
     }
 }

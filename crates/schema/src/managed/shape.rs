@@ -25,9 +25,13 @@ impl<'a> Shape<'a> {
         Self { ty, is_atomic: is_atomic || self.depth + 1 >= MAX_TRACKED_DEPTH, depth: self.depth + 1 }
     }
 
-    /// The shape under `name`. Where the schema is silent, objects divide by key and lists do not divide.
+    /// The shape under `name`. Where a custom schema is silent, objects divide by key and lists do not divide.
+    /// Free-form JSON in a built-in kind does not divide at all.
     pub fn child(self, name: &str) -> Self {
         match (self.ty, self.ty.field(name)) {
+            (Type::Struct(parent), Some(field)) if parent.is_builtin() && matches!(field.ty, Type::Raw) => {
+                self.descend(&field.ty, true)
+            }
             (_, Some(field)) => self.descend(&field.ty, field.atomic),
             (Type::Map(map), _) => self.descend(&map.value, false),
             _ => self.descend(&Type::Raw, false),

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::codec::{self, MAX_DEPTH, arbitrary};
-use crate::model::{Struct, Type};
+use crate::model::{Field, List, ListType, Struct, Type};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -198,9 +198,35 @@ fn unusable_configurations_are_refused() {
     let mut pod = Stored::builtin("", "Pod");
     let duplicate = r#".spec.containers[name="c"].env: duplicate entries for key [name="a"]"#;
     assert!(pod.refusal("a", env("aa")).ends_with(duplicate));
-    let keyless = json!({"status": {"resourceClaimStatuses": [{}]}});
-    assert!(pod.refusal("a", keyless).contains("key fields"));
+    let same_by_default = json!({"spec": {"ports": [{"port": 1}, {"port": 1, "protocol": "TCP"}]}});
+    assert!(Stored::builtin("", "Service").refusal("a", same_by_default).contains("duplicate entries"));
     assert!(pod.refusal("a", json!({"metadata": {"managedFields": []}})).contains("must be nil"));
+}
+
+#[test]
+fn an_item_needs_a_key() {
+    let item = Struct::new(vec![Field::new("id", Type::String)]).into();
+    let list = List { item, list_type: ListType::Map(vec!["id".into()]), nullable: false };
+    let mut custom = Stored::new(Schema::new(Struct::resource(vec![Field::new("items", list.into())]).into()));
+    assert!(custom.refusal("a", json!({"items": [{"id": "a"}, {}]})).contains(".items[1]: the item omits"));
+}
+
+#[test]
+fn an_emptied_struct_keeps_its_other_owner() {
+    let mut pod = Stored::builtin("", "Pod");
+    let config = |resources| json!({"spec": {"containers": [{"name": "c", "resources": resources}]}});
+    pod.update("u", config(json!({})));
+    let owned = pod.entries("fieldsV1")[0].clone();
+    pod.apply("a", config(json!({"limits": {"cpu": "1"}})));
+    pod.apply("a", json!({"spec": {"containers": [{"name": "c"}]}}));
+    assert_eq!((pod.get("/spec/containers/0/resources"), &pod.entries("fieldsV1")[1]), (json!({}), &owned));
+}
+
+#[test]
+fn an_object_embedded_in_a_builtin_kind_has_one_owner() {
+    let mut revision = Stored::builtin("apps", "ControllerRevision");
+    revision.update("a", json!({"data": {"spec": {"a": 1}}}));
+    assert_eq!(revision.entries("fieldsV1"), json!([{"f:data": {}}]));
 }
 
 #[test]
