@@ -98,3 +98,17 @@ fn classify(error: &hyper::Error) -> Refusal {
         Refusal::Broken
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_silent_endpoint_times_out() {
+        let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let backend = Backend::default();
+        backend.set_endpoints([silent.local_addr().unwrap()]);
+        let outcome = backend.send(Request::new(Either::Right(Empty::new())), Duration::from_millis(20)).await;
+        assert_eq!(outcome.err(), Some(Refusal::TimedOut));
+    }
+}

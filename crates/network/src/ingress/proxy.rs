@@ -53,15 +53,9 @@ pub(super) fn listen(port: u16) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
+#[derive(Default)]
 pub(super) struct Proxy {
     pub routes: ArcSwap<Routes<Arc<Backend>>>,
-    pub backend_stall_limit: Duration,
-}
-
-impl Default for Proxy {
-    fn default() -> Self {
-        Self { routes: ArcSwap::default(), backend_stall_limit: BACKEND_STALL_LIMIT }
-    }
 }
 
 impl Proxy {
@@ -109,8 +103,7 @@ impl Proxy {
         let host = headers::prepare_request(&mut head, origin)?;
         let backend = self.routes.load().find(host.host(), head.uri.path()).ok_or(Refusal::NoRoute)?.clone();
         let body = if body.is_end_stream() { Either::Right(Empty::new()) } else { Either::Left(body) };
-        let (mut head, body) =
-            backend.send(Request::from_parts(head, body), self.backend_stall_limit).await?.into_parts();
+        let (mut head, body) = backend.send(Request::from_parts(head, body), BACKEND_STALL_LIMIT).await?.into_parts();
         headers::prepare_response(&mut head);
         Ok(Response::from_parts(head, body))
     }

@@ -40,6 +40,7 @@ impl Bridge {
     pub fn set_up(config: Config) -> Result<Self, Error> {
         let claim = claim_namespace()?;
         let links = Links::open()?;
+        refuse_overlap(&links, &config)?;
         let uplink = links.uplink()?;
         let gateway = config.gateway();
         // Some clouds' networks carry less than Ethernet does.
@@ -102,6 +103,10 @@ impl Bridge {
         inside.set_up(POD_INTERFACE)?;
         inside.add_address(inside.get(POD_INTERFACE)?.index, address, self.config.pod_cidr.prefix_len())?;
         inside.add_default_route(self.config.gateway())?;
+        // The kernel notices a carrier in the background, and a packet lost until then costs the pod a
+        // second. Looking a link up makes it catch up.
+        outside.get(&port.name)?;
+        outside.get(BRIDGE)?;
         outside.set_alias(self.link.index, &format!("{LATEST_PREFIX}{address}"))?;
         // The alias comes last, so a port that has one is complete.
         Ok(outside.set_alias(port.index, pod)?)
@@ -139,7 +144,17 @@ fn claim_namespace() -> Result<UnixDatagram, Error> {
     claim.map_err(|cause| if cause.kind() == io::ErrorKind::AddrInUse { Error::InUse } else { Error::Claim(cause) })
 }
 
-pub(super) fn port_name(address: Ipv4Addr) -> String {
+/// Taking over a range that the machine already lives in would cut it off.
+fn refuse_overlap(links: &Links, config: &Config) -> Result<(), Error> {
+    for (link, address) in links.addresses()?.into_iter().filter(|(link, _)| link != BRIDGE) {
+        if let Some(range) = [config.pod_cidr, config.service_cidr].into_iter().find(|range| range.contains(&address)) {
+            return Err(Error::Config(format!("it needs {range}, but this machine has {address} on {link}")));
+        }
+    }
+    Ok(())
+}
+
+fn port_name(address: Ipv4Addr) -> String {
     format!("{PORT_PREFIX}{:08x}", address.to_bits())
 }
 

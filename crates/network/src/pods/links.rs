@@ -1,12 +1,13 @@
 //! Links, addresses and routes of one network namespace.
 
 use std::fs::File;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::os::fd::AsRawFd;
 
 use ipnet::Ipv4Net;
 use rtnetlink::packet_core::{NLM_F_CREATE, NLM_F_DUMP, NLM_F_EXCL, NLM_F_REPLACE};
 use rtnetlink::packet_route::RouteNetlinkMessage as Message;
+use rtnetlink::packet_route::address::AddressAttribute;
 use rtnetlink::packet_route::link::{InfoData, InfoVeth, LinkAttribute, LinkMessage};
 use rtnetlink::packet_route::route::{RouteAddress, RouteAttribute, RouteScope};
 use rtnetlink::sys::protocols::NETLINK_ROUTE;
@@ -18,7 +19,7 @@ use crate::netlink::{Netlink, NetlinkError};
 type Result<T> = std::result::Result<T, NetlinkError>;
 
 #[derive(Debug, Default)]
-pub(crate) struct Link {
+pub(super) struct Link {
     pub index: u32,
     pub name: String,
     pub alias: String,
@@ -55,7 +56,7 @@ fn mac(address: Ipv4Addr) -> Vec<u8> {
     [[0x0a, 0x53].as_slice(), &address.octets()].concat()
 }
 
-pub(crate) struct Links(Netlink);
+pub(super) struct Links(Netlink);
 
 impl Links {
     /// Opens the calling thread's network namespace.
@@ -78,6 +79,25 @@ impl Links {
         let mut filter = LinkMessage::default();
         filter.attributes.push(LinkAttribute::Controller(bridge));
         self.query(filter, NLM_F_DUMP)
+    }
+
+    /// Every IPv4 address, with the name of its link.
+    pub fn addresses(&self) -> Result<Vec<(String, Ipv4Addr)>> {
+        let query = AddressMessageBuilder::<Ipv4Addr>::new().build();
+        let mut addresses = Vec::new();
+        self.0.request("list addresses", Message::GetAddress(query), NLM_F_DUMP, |answer| {
+            let Message::NewAddress(answer) = answer else { return };
+            let (mut link, mut address) = (None, None);
+            for attribute in answer.attributes {
+                match attribute {
+                    AddressAttribute::Label(name) => link = Some(name),
+                    AddressAttribute::Local(IpAddr::V4(local)) => address = Some(local),
+                    _ => {}
+                }
+            }
+            addresses.extend(link.zip(address));
+        })?;
+        Ok(addresses)
     }
 
     /// Creates the bridge, or updates it.
@@ -142,7 +162,7 @@ impl Links {
     }
 
     /// The source address and MTU of the default route, if there is one.
-    pub(super) fn uplink(&self) -> Result<Option<Uplink>> {
+    pub fn uplink(&self) -> Result<Option<Uplink>> {
         // Only a default route covers an address that is reserved for documentation. No packet is sent.
         let query = RouteMessageBuilder::<Ipv4Addr>::new().destination_prefix(Ipv4Addr::new(203, 0, 113, 1), 32);
         let (mut source, mut link) = (None, None);

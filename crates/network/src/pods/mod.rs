@@ -2,7 +2,7 @@
 
 mod addresses;
 mod bridge;
-pub(crate) mod links;
+mod links;
 
 use std::io;
 use std::net::Ipv4Addr;
