@@ -9,6 +9,7 @@ pub fn resolve(text: &str) -> Option<Value> {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Some(true.into()),
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Some(false.into()),
+        _ if text.starts_with("._") => None,
         _ if text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first)) => {
             let number = text.replace('_', "");
             integer(&number).or_else(|| float(&number))

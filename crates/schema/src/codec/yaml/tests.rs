@@ -14,7 +14,7 @@ fn scalars_follow_yaml_1_1() {
         ("[yes, Y, on, No, OFF, n, 'yes', yEs]", json!([true, true, true, false, false, false, "yes", "yEs"])),
         ("[0644, 0o17, -0x1F, 0b11, 1_000, +5, 089, 0]", json!([420, 15, -31, 3, 1000, 5, 89, 0])),
         ("[1.0, 1e3, .5, -1., 1e999, 1.2.3, +inf, 0x+1]", json!([1, 1000, 0.5, -1, "1e999", "1.2.3", "+inf", "0x+1"])),
-        ("[2001-02-03, 1:20, 500m, ~, null, '']", json!(["2001-02-03", "1:20", "500m", null, null, ""])),
+        ("[2001-02-03, 1:20, ._5, ~, null, '']", json!(["2001-02-03", "1:20", "._5", null, null, ""])),
         ("[!!str 1, !!int '2', !!binary aGk=, !own 3]", json!(["1", 2, "hi", "3"])),
         ("a:\nb: !!str\nc: |\n  text", json!({"a": null, "b": "", "c": "text"})),
         ("{on: a, 0x10: b, 1.5: c, 'off': d}", json!({"true": "a", "16": "b", "1.5": "c", "off": "d"})),
