@@ -18,6 +18,8 @@ mod pull;
 mod reference;
 mod store;
 mod tarball;
+#[cfg(test)]
+mod tests;
 
 pub use error::Error;
 pub use image::{Image, ImageConfig};

@@ -112,7 +112,7 @@ fn docker_images(spool: &Spool) -> Result<Vec<Archived>> {
         Ok(Archived { source: Source { names, manifests: Vec::new(), configuration }, layers })
     };
     let items: Vec<Item> = manifest::parse("manifest.json", &spool.document("manifest.json")?)?;
-    check_count(items.len())?;
+    check_count(items.iter().map(|item| item.repo_tags.as_ref().map_or(0, Vec::len).max(1)).sum())?;
     items.into_iter().map(image).collect()
 }
 

@@ -3,6 +3,7 @@
 mod layout;
 mod spool;
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 
 use crate::error::{Context, Error, Result};
@@ -50,8 +51,10 @@ impl ImageStore {
 }
 
 fn settle_names(images: &mut Vec<Archived>, name: Option<&Reference>) -> Result<()> {
-    let ids: std::collections::BTreeSet<_> = images.iter().map(|image| &image.source.configuration.id).collect();
-    let unnamed = images.iter().find(|image| image.source.names.is_empty());
+    let ids: BTreeSet<_> = images.iter().map(|image| &image.source.configuration.id).collect();
+    let named = images.iter().filter(|image| !image.source.names.is_empty());
+    let named: BTreeSet<_> = named.map(|image| &image.source.configuration.id).collect();
+    let unnamed = ids.difference(&named).next();
     match (ids.len(), name, unnamed) {
         (0, ..) => return Err(Error::Invalid("the archive holds no image".to_owned())),
         (1, Some(name), _) => {
@@ -60,8 +63,7 @@ fn settle_names(images: &mut Vec<Archived>, name: Option<&Reference>) -> Result<
         }
         (count, Some(_), _) => return Err(Error::SeveralImages(count)),
         (1, None, Some(_)) => return Err(Error::Unnamed),
-        (_, None, Some(image)) => {
-            let id = &image.source.configuration.id;
+        (_, None, Some(id)) => {
             return Err(Error::Invalid(format!("image {id} has no name in the archive: tag it, or save it alone")));
         }
         (_, None, None) => {}

@@ -1,5 +1,6 @@
 //! Random access to the members of an archive that arrives as a stream.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
@@ -16,12 +17,15 @@ use crate::tarball::Tarball;
 const MAX_MEMBERS: usize = 50_000;
 const MAX_NAME_LENGTH: usize = 512;
 const MAX_LINKS: usize = 8;
+/// The size of all documents that are read, each as often as it is referred to.
+const MAX_METADATA_SIZE: u64 = 64 << 20;
 
 /// An archive's manifests usually come last, so all members go into one nameless file first. Their names never
 /// reach the file system.
 pub(super) struct Spool {
     file: File,
     members: HashMap<PathBuf, Member>,
+    metadata_size: Cell<u64>,
 }
 
 enum Member {
@@ -65,7 +69,7 @@ impl Spool {
         io::copy(&mut content, &mut io::sink())?;
         output.flush()?;
         drop(output);
-        Ok(Self { file, members })
+        Ok(Self { file, members, metadata_size: Cell::new(0) })
     }
 
     pub fn find(&self, name: &str) -> Result<Extent> {
@@ -94,6 +98,11 @@ impl Spool {
         let extent = self.find(name)?;
         if extent.size > MAX_DOCUMENT_SIZE {
             return Err(Error::Invalid(format!("{name:?} is larger than {} MiB", MAX_DOCUMENT_SIZE >> 20)));
+        }
+        self.metadata_size.update(|size| size + extent.size);
+        if self.metadata_size.get() > MAX_METADATA_SIZE {
+            let limit = MAX_METADATA_SIZE >> 20;
+            return Err(Error::Invalid(format!("the archive's manifests and configurations exceed {limit} MiB")));
         }
         let mut bytes = Vec::new();
         self.open(extent)?.read_to_end(&mut bytes).context(|| format!("read {name:?}"))?;

@@ -79,6 +79,12 @@ impl Stack {
         Ok(child)
     }
 
+    /// Whether `path` is a directory, without following symbolic links.
+    pub fn has_directory(&self, path: &Path) -> io::Result<bool> {
+        let directory = path.iter().take(MAX_DEPTH).try_fold(self.root(), |parent, name| self.enter(&parent, name))?;
+        Ok(!directory.layers.is_empty())
+    }
+
     /// Follows `path` as a process in the container would, so that no symbolic link leads above the root. Returns
     /// each directory from the root to the destination.
     pub fn resolve(&self, path: &Path) -> io::Result<Vec<Directory>> {

@@ -53,6 +53,10 @@ impl Writer {
         let Some((directory, name)) = split(&entry.path)? else {
             return if entry.kind.is_dir() { Ok(()) } else { Err(invalid_data("the root must be a directory")) };
         };
+        if name.as_bytes().starts_with(WHITEOUT_PREFIX) && !self.stack.has_directory(&directory)? {
+            // Some builders also list the contents of a directory that they have deleted.
+            return Ok(());
+        }
         let parent = self.parent(directory)?;
         match name.as_bytes().strip_prefix(WHITEOUT_PREFIX) {
             Some(_) if name == OPAQUE_MARKER => self.hide_contents(&parent),

@@ -97,8 +97,8 @@ async fn pull_from(store: &ImageStore, repository: &Repository<'_>, reference: &
     let (sender, downloads) = mpsc::channel();
     let count = missing.len();
     let unpacking = blocking(move || unpack(transaction, source, &downloads, count));
-    let ((), image) = tokio::try_join!(download(store, repository, &manifest.layers, missing, sender), unpacking)?;
-    Ok(image)
+    let downloading = download(store, repository, &manifest.layers, missing, sender).map(Ok);
+    tokio::try_join!(downloading, unpacking).map(|((), image)| image)
 }
 
 /// Follows indexes to this platform's manifest, and returns the digests on the way.
@@ -132,7 +132,7 @@ async fn download(
     blobs: &[Descriptor],
     missing: Vec<Missing>,
     sender: mpsc::Sender<Result<Download>>,
-) -> Result<()> {
+) {
     let fetch = |layer: Missing| async move {
         let blob = &blobs[layer.position];
         let file = repository.download(blob, store.temporary_file()?).await?;
@@ -144,7 +144,6 @@ async fn download(
             break;
         }
     }
-    Ok(())
 }
 
 fn unpack(

@@ -5,6 +5,7 @@
 
 use std::fs::File;
 use std::io::SeekFrom;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use oci_client::manifest as media;
 use parking_lot::Mutex;
@@ -35,6 +36,7 @@ pub(super) struct Repository<'a> {
     reference: &'a Reference,
     login: Option<&'a Login>,
     authorization: Mutex<Authorization>,
+    is_plain: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -46,7 +48,13 @@ enum Authorization {
 
 impl<'a> Repository<'a> {
     pub fn new(http: &'a Http, reference: &'a Reference, login: Option<&'a Login>) -> Self {
-        Self { http, reference, login, authorization: Mutex::new(Authorization::None) }
+        Self {
+            http,
+            reference,
+            login,
+            authorization: Mutex::new(Authorization::None),
+            is_plain: http.is_local().into(),
+        }
     }
 
     /// A manifest or index and its digest: the one with `digest`, or else the one that the reference's tag names.
@@ -83,24 +91,30 @@ impl<'a> Repository<'a> {
 
     /// Answers one challenge a request, which also renews a token that expires during a long pull.
     async fn get(&self, path: &str, accept: &str) -> Result<Response> {
-        let url = self.url(path)?;
-        let send = || self.http.get(url.clone(), |request| self.authorize(request).header(ACCEPT, accept));
-        let mut response = send().await?;
+        let mut response = self.send(path, accept).await?;
+        // This is how a TLS server answers plain HTTP.
+        if response.status() == StatusCode::BAD_REQUEST && self.is_plain.swap(false, Relaxed) {
+            response = self.send(path, accept).await?;
+        }
         // Wherever a redirect has led, that host does not get to ask for the password.
-        if response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == url.origin() {
+        if response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == self.url(path)?.origin() {
             let authorization = match token_service(&response) {
                 Some(service) => Authorization::Bearer(self.fetch_token(service).await?),
                 None if self.login.is_some() => Authorization::Basic,
                 None => return successful(response).await,
             };
             *self.authorization.lock() = authorization;
-            response = send().await?;
+            response = self.send(path, accept).await?;
         }
         successful(response).await
     }
 
+    async fn send(&self, path: &str, accept: &str) -> Result<Response> {
+        self.http.get(self.url(path)?, |request| self.authorize(request).header(ACCEPT, accept)).await
+    }
+
     fn url(&self, path: &str) -> Result<Url> {
-        let scheme = if self.http.is_local() { "http" } else { "https" };
+        let scheme = if self.is_plain.load(Relaxed) { "http" } else { "https" };
         let host = match self.reference.registry() {
             DOCKER_HUB => "registry-1.docker.io",
             other => other,

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::index::{ImageRecord, Index, LayerRecord, NameRecord};
 use super::scratch::Scratch;
@@ -37,7 +39,8 @@ pub(crate) struct Missing {
     pub position: usize,
     diff_id: Digest,
     chain_id: Digest,
-    below: Vec<PathBuf>,
+    /// Where the image's layers are staged, lowest first.
+    stack: Arc<[PathBuf]>,
 }
 
 impl Transaction {
@@ -50,35 +53,30 @@ impl Transaction {
     pub fn prepare(&mut self, configuration: &Configuration) -> Result<Vec<Missing>> {
         let _lock = self.store.lock(File::lock_shared)?;
         let index = self.store.index()?;
-        let (mut missing, mut below) = (Vec::new(), Vec::new());
-        for (position, (chain_id, diff_id)) in
-            configuration.chain_ids().into_iter().zip(&configuration.diff_ids).enumerate()
-        {
-            let path = self.staged(&chain_id);
-            if self.claimed.insert(chain_id.clone()) {
-                match index.layers.get(&chain_id) {
-                    Some(layer) => {
-                        std::os::unix::fs::symlink(self.store.layer_path(layer.directory), &path)
-                            .on("create", &path)?;
-                    }
-                    None => {
-                        missing.push(Missing { position, diff_id: diff_id.clone(), chain_id, below: below.clone() })
-                    }
-                }
+        let chain_ids = configuration.chain_ids();
+        let stack: Arc<[PathBuf]> = chain_ids.iter().map(|chain_id| self.staged(chain_id)).collect();
+        let mut missing = Vec::new();
+        for (position, (chain_id, diff_id)) in chain_ids.into_iter().zip(&configuration.diff_ids).enumerate() {
+            if !self.claimed.insert(chain_id.clone()) {
+                continue;
             }
-            below.push(path);
+            let path = &stack[position];
+            match index.layers.get(&chain_id) {
+                Some(layer) => symlink(self.store.layer_path(layer.directory), path).on("create", path)?,
+                None => missing.push(Missing { position, diff_id: diff_id.clone(), chain_id, stack: stack.clone() }),
+            }
         }
         Ok(missing)
     }
 
     /// Unpacks a layer from `blob`, which must have `digest` if the image states one.
     pub fn unpack(&mut self, layer: &Missing, blob: &mut dyn Read, digest: Option<&Digest>) -> Result<()> {
-        let target = self.staged(&layer.chain_id);
+        let (target, below) = (&layer.stack[layer.position], &layer.stack[..layer.position]);
         let size = match digest.filter(|digest| **digest != layer.diff_id) {
-            None => layer::unpack(blob, &layer.diff_id, &target, &layer.below)?,
+            None => layer::unpack(blob, &layer.diff_id, target, below)?,
             Some(digest) => {
                 let mut blob = Verifier::new(blob, digest);
-                let unpacked = layer::unpack(&mut blob, &layer.diff_id, &target, &layer.below);
+                let unpacked = layer::unpack(&mut blob, &layer.diff_id, target, below);
                 // A damaged blob is the cause of whatever else went wrong, so it is reported first.
                 io::copy(&mut blob, &mut io::sink()).context(|| format!("read layer {digest}"))?;
                 blob.compare()?;
