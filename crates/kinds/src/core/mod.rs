@@ -1,0 +1,26 @@
+//! The core group, served at `/api/v1`.
+
+pub mod config_map;
+pub mod event;
+pub mod namespace;
+pub mod node;
+pub mod pod;
+pub mod secret;
+pub mod service;
+pub mod service_account;
+
+use serde_json::{Value, json};
+
+use crate::toolkit::Json;
+
+/// Reconciles a field with the list that succeeded it. The field wins where they differ: old clients know only that.
+///
+/// `member` names where each item holds the value, if the items are objects.
+fn sync_with_first(owner: &mut Value, single: &str, list: &str, member: Option<&str>) {
+    let first = member.map_or(&owner[list][0], |member| &owner[list][0][member]);
+    match &owner[single] {
+        value if value == first => {}
+        Value::Null => owner.set(single, first.clone()),
+        value => owner.set(list, vec![member.map_or_else(|| value.clone(), |member| json!({member: value}))]),
+    }
+}

@@ -1,0 +1,15 @@
+//! The `networking.k8s.io` group.
+
+pub mod ingress;
+mod ingress_view;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::toolkit::Json;
+
+/// The distinct addresses and host names in the status of a Service or an Ingress, sorted.
+pub fn load_balancer_addresses(object: &Value) -> impl Iterator<Item = &str> {
+    let entries = object.list("status.loadBalancer.ingress").iter();
+    entries.filter_map(|entry| entry["ip"].as_str().or(entry["hostname"].as_str())).sorted().dedup()
+}
