@@ -207,6 +207,13 @@ fn failures_say_why() {
         ] {
             assert_eq!(&exchange("127.0.0.1", head, "").await[9..12], code, "{head}");
         }
+        // Exactly one byte too many, so that the proxy closes with nothing unread.
+        let padding = "x".repeat(64 * 1024 + 1 - "GET / HTTP/1.1\r\nA: \r\nConnection: close\r\n\r\n".len());
+        assert_eq!(&exchange("127.0.0.1", &format!("GET / HTTP/1.1\r\nA: {padding}"), "").await[9..12], "431");
+        serve_raw("127.0.0.5", &["", ""]).await;
+        api.put_service("web", "None", &["127.0.0.5"]);
+        let chunked = "POST / HTTP/1.1\r\nHost: web.test\r\nTransfer-Encoding: chunked";
+        eventually(async || exchange("127.0.0.1", chunked, "zz\r\n").await.contains("body is incomplete")).await;
         let busy = Ingress::bind(CONFIG).err().unwrap().to_string();
         assert!(busy.starts_with("cannot listen for Ingress traffic on port 80: Address already in use"), "{busy}");
     });
