@@ -55,11 +55,11 @@ impl AnyInformer {
         let _ = self.cache.version.subscribe().wait_for(|held| *held >= Some(version)).await;
     }
 
-    /// Waits until the cached object is no longer the revision `seen`: changed, replaced or gone.
-    pub async fn moved_past(&self, seen: &Meta) {
+    /// Waits until the object with this uid is gone from the cache or marked for deletion. The answer to a delete
+    /// seldom has a resourceVersion to wait for.
+    pub async fn saw_deletion(&self, key: &Key, uid: &str) {
         let mut progress = self.cache.version.subscribe();
-        let key = seen.key();
-        while self.get(&key).is_some_and(|held| held.meta().resource_version <= seen.resource_version) {
+        while self.get(key).is_some_and(|held| &*held.meta().uid == uid && !held.meta().is_deleting()) {
             let _ = progress.changed().await;
         }
     }

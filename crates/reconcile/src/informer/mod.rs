@@ -43,11 +43,17 @@ impl Informers {
         informer
     }
 
+    /// The shared informers that run for a kind: one for each projection in use.
+    pub fn running(&self, resource: &Resource) -> Vec<AnyInformer> {
+        let started = self.started.lock();
+        started.iter().filter(|shared| shared.resource == *resource).map(|shared| shared.informer.clone()).collect()
+    }
+
     /// The shared informer of a kind if one runs. Otherwise a private watch of its metadata, without labels and
     /// annotations.
     pub fn metadata(&self, resource: &Resource) -> AnyInformer {
-        if let Some(shared) = self.started.lock().iter().find(|shared| shared.resource == *resource) {
-            return shared.informer.clone();
+        if let Some(shared) = self.running(resource).into_iter().next() {
+            return shared;
         }
         AnyInformer::start(reflector::Source {
             client: self.client.clone(),
