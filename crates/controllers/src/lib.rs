@@ -1,1 +1,58 @@
 //! The built-in controllers.
+//!
+//! Each has a pure `plan` from what it observes to a list of actions, and a little wiring that says which changes
+//! wake it. One executor performs the actions of all of them.
+#![forbid(unsafe_code)]
+
+mod action;
+mod condition;
+mod deployment;
+mod endpoint_slice;
+mod executor;
+#[cfg(test)]
+mod fixtures;
+mod garbage;
+mod inventory;
+mod namespace;
+mod namespace_defaults;
+mod ownership;
+mod replica_set;
+mod stranded_pods;
+mod template;
+
+use skerry_reconcile::{Api, Informers};
+
+use crate::inventory::Inventory;
+
+/// Reconciles of one controller that run at a time. They mostly wait for commits, which they then share.
+const CONCURRENCY: usize = 32;
+
+pub struct Config {
+    /// The authority that signed the API server's certificate, published in every namespace.
+    pub root_ca_pem: String,
+}
+
+/// Runs every controller until dropped.
+pub async fn run(client: kube::Client, informers: Informers, config: Config) {
+    let context = Context { api: Api::new(client.clone(), "kube-controller-manager"), client, informers };
+    let inventory = Inventory::new(&context);
+    // The inventory comes last, so that it finds the others' informers running and shares them.
+    tokio::join!(
+        biased;
+        replica_set::run(&context),
+        deployment::run(&context),
+        endpoint_slice::run(&context),
+        stranded_pods::run(&context),
+        namespace_defaults::run(&context, config.root_ca_pem),
+        namespace::run(&context, inventory.clone()),
+        garbage::run(&context, inventory.clone()),
+        inventory.run(),
+    );
+}
+
+/// What every controller starts from.
+struct Context {
+    client: kube::Client,
+    api: Api,
+    informers: Informers,
+}

@@ -1,0 +1,79 @@
+//! Lists the pods that each Service selects in EndpointSlices.
+
+mod endpoints;
+mod plan;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use skerry_reconcile::{
+    Change, Informer, Key, Projection, Queue,
+    kinds::{EndpointSlice, NodeSummary, PodSummary, Service},
+};
+
+use crate::{
+    CONCURRENCY, Context,
+    executor::{Error, Executor, Subject},
+};
+
+struct Controller {
+    services: Informer<Service>,
+    slices: Informer<EndpointSlice>,
+    pods: Informer<PodSummary>,
+    nodes: Informer<NodeSummary>,
+    queue: Queue,
+    executor: Executor,
+}
+
+pub async fn run(context: &Context) {
+    let controller = Arc::new(Controller {
+        services: context.informers.get(),
+        slices: context.informers.get(),
+        pods: context.informers.get(),
+        nodes: context.informers.get(),
+        queue: Queue::default(),
+        executor: Executor::new(context, "endpoint-slice-controller"),
+    });
+    let Controller { services, slices, pods, nodes, queue, .. } = &*controller;
+    tokio::join!(services.synced(), slices.synced(), pods.synced(), nodes.synced());
+    let (for_services, for_slices, this) = (queue.clone(), queue.clone(), controller.clone());
+    let _services = services.subscribe(move |change| for_services.add(change.object.metadata.key()));
+    let _slices = slices.subscribe(move |change| {
+        let revisions = change.old.into_iter().chain(change.new);
+        revisions.filter_map(EndpointSlice::service_key).for_each(|key| for_slices.add(key));
+    });
+    let _pods = pods.subscribe(move |change| this.pod_changed(&change));
+    queue.run("Service", CONCURRENCY, |key| controller.clone().reconcile(key)).await;
+}
+
+impl Controller {
+    fn pod_changed(&self, change: &Change<'_, PodSummary>) {
+        if change.old.zip(change.new).is_some_and(|(old, new)| endpoints::look_alike(old, new)) {
+            return;
+        }
+        let addressed = change.old.into_iter().chain(change.new).filter(|pod| !pod.ips.is_empty());
+        let services = addressed.flat_map(|pod| self.services.selecting(&pod.metadata));
+        services.for_each(|service| self.queue.add(service.metadata.key()));
+    }
+
+    /// The slices of a deleted Service are left to the garbage collector.
+    async fn reconcile(self: Arc<Self>, key: Key) -> Result<(), Error> {
+        let Some(service) = self.services.get(&key) else { return Ok(()) };
+        let selector = &service.spec.selector;
+        let pods = if selector.is_empty() { Vec::new() } else { self.pods.labelled(&key.namespace, selector) };
+        let slices = self.slices.labelled(&key.namespace, &plan::identifying_labels(&service).collect());
+        let actions = plan::plan(&service, &pods, &slices, &|node| self.zone(node));
+        let recheck = |delay| self.queue.add_after(key.clone(), delay);
+        let subject = Subject { resource: Service::RESOURCE, meta: &service.metadata, recheck: &recheck };
+        let outcome = self.executor.execute(&subject, actions).await;
+        if let Some((_, cause)) = outcome.as_ref().err().and_then(Error::refusal) {
+            self.executor.execute(&subject, plan::plan_failure(&service, &cause)).await?;
+        }
+        outcome
+    }
+
+    fn zone(&self, node: &str) -> Option<Box<str>> {
+        self.nodes.get(&Key::cluster(node))?.metadata.labels.get("topology.kubernetes.io/zone").map(Box::from)
+    }
+}

@@ -1,0 +1,50 @@
+//! Adoption and release: a controller owns exactly the objects that its selector matches.
+
+use skerry_reconcile::{Change, Meta, Object, Resource};
+use skerry_schema::selector::LabelSelector;
+
+use crate::action::{Action, Write};
+
+pub struct Owner<'a> {
+    pub resource: Resource,
+    pub meta: &'a Meta,
+    pub selector: &'a LabelSelector,
+}
+
+impl Owner<'_> {
+    /// Releases those of `candidates` that no longer match, and adopts those that match and have no controller.
+    pub fn claim<'a>(&self, resource: &Resource, candidates: impl Iterator<Item = &'a Meta>) -> Vec<Action> {
+        if self.meta.is_deleting() {
+            return Vec::new();
+        }
+        let writes: Vec<_> = candidates.filter_map(|candidate| self.claim_one(resource, candidate)).collect();
+        if writes.is_empty() {
+            return Vec::new();
+        }
+        // An owner that was just deleted with the orphan policy must not take its dependents back.
+        vec![Action::ConfirmAlive, Action::Concurrently(writes)]
+    }
+
+    fn claim_one(&self, resource: &Resource, candidate: &Meta) -> Option<Write> {
+        let matches = selects(self.selector, candidate);
+        let adopt = matches && candidate.controller().is_none() && !candidate.is_deleting();
+        let release = !matches && candidate.is_controlled_by(self.meta);
+        (adopt || release).then(|| {
+            let others = candidate.owner_references.iter().filter(|owner| owner.uid != self.meta.uid).cloned();
+            let owners: Vec<_> = others.chain(adopt.then(|| self.resource.controller_reference(self.meta))).collect();
+            Write::set_metadata(resource.clone(), candidate, "ownerReferences", owners)
+        })
+    }
+}
+
+/// An empty selector selects nothing here, so that it can never seize a whole namespace.
+pub fn selects(selector: &LabelSelector, object: &Meta) -> bool {
+    !selector.is_empty() && selector.matches(|key| object.labels.get(key))
+}
+
+/// The object's metadata, if this change may have made it adoptable.
+pub fn newly_adoptable<'a, T: Object>(change: &Change<'a, T>) -> Option<&'a Meta> {
+    let new = change.new?.meta();
+    let changed = change.old.map(Object::meta).is_none_or(|old| old.labels != new.labels || old.controller().is_some());
+    (changed && new.controller().is_none()).then_some(new)
+}
