@@ -1,0 +1,32 @@
+//! Runs containers on an OCI runtime. Nothing here knows of Kubernetes.
+//!
+//! A [`Sandbox`] is a set of namespaces that containers share. A [`Task`] is one run of one container. Its process
+//! belongs to the [`supervisor`], which outlives the server, and everything about it is in one directory, so a new
+//! server finds it again with [`Runtime::start`].
+
+mod bundle;
+mod capabilities;
+mod cgroup;
+mod error;
+mod exec;
+pub mod files;
+pub mod log;
+mod oci;
+mod process;
+mod rootfs;
+mod runtime;
+mod sandbox;
+pub mod supervisor;
+mod task;
+mod user;
+
+pub use bundle::{ContainerSpec, Limits, Mount};
+pub use capabilities::Capabilities;
+pub use error::{Context, Error};
+pub use exec::ExecOutput;
+pub use oci::check_host;
+pub use process::{Signal, parse_signal};
+pub use runtime::Runtime;
+pub use sandbox::{Namespace, Sandbox};
+pub use task::{Exit, Task, TaskId};
+pub use user::UserSpec;

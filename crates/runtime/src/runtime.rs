@@ -1,0 +1,153 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustix::thread::CapabilitySet;
+use serde_json::Value;
+use tokio::sync::watch;
+
+use crate::bundle::{self, Host};
+use crate::cgroup::Cgroups;
+use crate::oci::OciRuntime;
+use crate::supervisor::{self, client::Client, protocol::TASKS};
+use crate::task::{MANIFEST, Manifest};
+use crate::{ContainerSpec, Context, Error, Sandbox, Signal, Task, TaskId, capabilities, files, rootfs};
+
+/// Starts containers. Cheap to clone.
+#[derive(Clone)]
+pub struct Runtime {
+    shared: Arc<Shared>,
+    oci: OciRuntime,
+}
+
+pub(crate) struct Shared {
+    dir: PathBuf,
+    cgroup_parent: PathBuf,
+    host: Host,
+    pub cgroups: Cgroups,
+    pub supervisor: Client,
+}
+
+impl Shared {
+    pub fn task_dir(&self, id: &TaskId) -> PathBuf {
+        self.dir.join(TASKS).join(id.as_str())
+    }
+}
+
+impl Runtime {
+    /// Reaches or starts the supervisor of `dir`, picks the first OCI runtime that works on this machine, and returns
+    /// the tasks that earlier servers left there.
+    pub async fn start(dir: &Path, cgroup_parent: Option<&str>) -> Result<(Self, Vec<Task>), Error> {
+        files::create_dir(dir, 0o700)?;
+        let dir = dir.canonicalize().context("resolve", dir)?;
+        files::create_dir(&dir.join(TASKS), 0o700)?;
+        let cgroups = Cgroups::detect()?;
+        let cgroup_parent = cgroups.parent(cgroup_parent)?;
+        let (supervisor, mut held) = Client::connect(dir.clone(), cgroup_parent.join(supervisor::CGROUP)).await?;
+        let host = Host {
+            cgroup_v2: cgroups.is_v2(),
+            limits_swap: cgroups.limits_swap(&cgroup_parent),
+            lowest_oom_score_adj: lowest_oom_score_adj(),
+        };
+        let shared = Arc::new(Shared { dir, cgroup_parent, host, cgroups, supervisor });
+
+        let mut tasks = Vec::new();
+        for id in files::entry_names(&shared.dir.join(TASKS))?.into_iter().map(TaskId::from) {
+            let Some(manifest) = files::read_record(&shared.task_dir(&id).join(MANIFEST)) else {
+                rootfs::remove(&shared.task_dir(&id)).and_then(|()| files::remove_dir(&shared.task_dir(&id)))?;
+                continue;
+            };
+            let news = held.remove(&id).unwrap_or_else(|| watch::channel(()).1);
+            tasks.push(Task { id, manifest: Arc::new(manifest), shared: shared.clone(), news });
+        }
+        Ok((Self::first_that_works(shared).await?, tasks))
+    }
+
+    /// The OCI runtime in use: `crun` or `runc`.
+    pub fn name(&self) -> String {
+        self.oci.name()
+    }
+
+    /// Starts a container, and keeps `note` with it. If the OCI runtime refuses, the task has ended and says why.
+    pub async fn run(&self, id: TaskId, spec: ContainerSpec, note: Value) -> Result<Task, Error> {
+        self.launch(id, spec, note, &["run", "--detach"]).await
+    }
+
+    async fn launch(&self, id: TaskId, spec: ContainerSpec, note: Value, verb: &[&str]) -> Result<Task, Error> {
+        let cgroup = self.shared.cgroup_parent.join(id.as_str());
+        let manifest = Arc::new(Manifest { runtime: self.oci.clone(), cgroup, note });
+        let (reporter, news) = watch::channel(());
+        let task = Task { id, manifest, shared: self.shared.clone(), news };
+        let launch = async {
+            let bundled = task.clone();
+            files::blocking(move || write_bundle(&bundled, &spec)).await?;
+            self.shared.supervisor.launch(self.oci.launch(&task.id, verb), reporter);
+            task.launched().await.then_some(()).ok_or(Error::Supervisor("lost the container while it started"))
+        };
+        match launch.await {
+            Ok(()) => Ok(task),
+            Err(error) => task.remove().await.and(Err(error)),
+        }
+    }
+
+    async fn first_that_works(shared: Arc<Shared>) -> Result<Self, Error> {
+        let mut refusals = Vec::new();
+        for oci in OciRuntime::installed() {
+            let runtime = Self { shared: shared.clone(), oci };
+            match runtime.refusal().await? {
+                Some(why) => refusals.push(format!("{}: {why}", runtime.name())),
+                None => {
+                    tracing::debug!(runtime = runtime.name(), ?refusals, "chose an OCI runtime");
+                    return Ok(runtime);
+                }
+            }
+        }
+        Err(if refusals.is_empty() { Error::NoRuntime } else { Error::NoWorkingRuntime(refusals.join("; ")) })
+    }
+
+    /// Creates a container without starting it, which takes no image and tries overlays, cgroups and the runtime.
+    async fn refusal(&self) -> Result<Option<String>, Error> {
+        let layer = self.shared.dir.join("probe");
+        files::create_dir(&layer, 0o755)?;
+        fs::write(layer.join("probe"), "").context("write to", &layer)?;
+        files::set_mode(&layer.join("probe"), 0o755)?;
+        let task = self.launch(TaskId::random(), probe_spec(layer), Value::Null, &["create"]).await?;
+        task.signal(Signal::KILL);
+        let exit = task.ended().await;
+        task.remove().await?;
+        Ok(exit.launch_error)
+    }
+}
+
+fn write_bundle(task: &Task, spec: &ContainerSpec) -> Result<(), Error> {
+    let dir = task.shared.task_dir(&task.id);
+    files::create_dir(&dir, 0o700)?;
+    files::write_record(&dir.join(MANIFEST), &*task.manifest)?;
+    let user = spec.user.resolve(&rootfs::mount(&dir, &spec.layers)?)?;
+    files::write_record(&dir.join("config.json"), &bundle::config(spec, &user, &task.manifest.cgroup, task.shared.host))
+}
+
+fn probe_spec(layer: PathBuf) -> ContainerSpec {
+    ContainerSpec {
+        sandbox: Sandbox::new(layer.clone(), Vec::new()),
+        layers: vec![layer],
+        args: vec!["/probe".into()],
+        env: vec!["HOME=/".into()],
+        working_dir: "/".into(),
+        user: Default::default(),
+        mounts: Vec::new(),
+        limits: Default::default(),
+        capabilities: Default::default(),
+        read_only_root: false,
+        no_new_privileges: true,
+        host_pid: false,
+    }
+}
+
+/// Without CAP_SYS_RESOURCE a process can only raise the score that it inherited.
+fn lowest_oom_score_adj() -> i32 {
+    if capabilities::held().contains(CapabilitySet::SYS_RESOURCE) {
+        return -1000;
+    }
+    fs::read_to_string("/proc/self/oom_score_adj").ok().and_then(|text| text.trim().parse().ok()).unwrap_or(0)
+}
