@@ -1,1 +1,18 @@
-//! Runs the pods that are bound to this machine.
+//! Runs the pods that are bound to this machine, and reports on them as a kubelet does.
+//!
+//! Each pod has a worker. It keeps what is known of the pod's sandbox and containers, asks a pure planner what to do,
+//! starts those jobs, and writes the status that follows from the same knowledge.
+#![forbid(unsafe_code)]
+
+mod context;
+mod logs;
+mod machine;
+mod node;
+mod pod;
+mod pods;
+mod probe;
+mod registration;
+
+pub use machine::default_name;
+pub use node::{Config, Error, Node};
+pub use skerry_runtime::{Error as HostError, check_host, supervisor};

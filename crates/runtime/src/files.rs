@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
@@ -30,6 +30,12 @@ pub fn read_record<T: DeserializeOwned>(path: &Path) -> Option<T> {
 pub fn create_dir(path: &Path, mode: u32) -> Result<(), Error> {
     fs::create_dir_all(path).context("create", path)?;
     set_mode(path, mode)
+}
+
+/// Creates a directory for its owner alone, and returns a name for it that holds from any working directory.
+pub fn create_private_dir(path: &Path) -> Result<PathBuf, Error> {
+    create_dir(path, 0o700)?;
+    path.canonicalize().context("resolve", path)
 }
 
 pub fn set_mode(path: &Path, mode: u32) -> Result<(), Error> {

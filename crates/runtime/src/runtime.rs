@@ -38,8 +38,7 @@ impl Runtime {
     /// Reaches or starts the supervisor of `dir`, picks the first OCI runtime that works on this machine, and returns
     /// the tasks that earlier servers left there.
     pub async fn start(dir: &Path, cgroup_parent: Option<&str>) -> Result<(Self, Vec<Task>), Error> {
-        files::create_dir(dir, 0o700)?;
-        let dir = dir.canonicalize().context("resolve", dir)?;
+        let dir = files::create_private_dir(dir)?;
         files::create_dir(&dir.join(TASKS), 0o700)?;
         let cgroups = Cgroups::detect()?;
         let cgroup_parent = cgroups.parent(cgroup_parent)?;

@@ -1,0 +1,21 @@
+use std::path::PathBuf;
+
+use skerry_images::ImageStore;
+use skerry_network::PodNetwork;
+use skerry_reconcile::{Api, Recorder};
+use skerry_runtime::Runtime;
+use tokio::sync::Semaphore;
+
+/// What all pods of the node share.
+pub struct Context {
+    pub api: Api,
+    pub events: Recorder,
+    pub runtime: Runtime,
+    pub images: ImageStore,
+    pub network: PodNetwork,
+    /// Holds a directory for each pod that has a sandbox, named by its uid.
+    pub sandboxes_dir: PathBuf,
+    pub memory_bytes: u64,
+    /// Bounds the OCI runtimes that run at once: each takes megabytes, and a crowd of them finishes no sooner.
+    pub launches: Semaphore,
+}

@@ -1,0 +1,111 @@
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use skerry_images::ImageStore;
+use skerry_network::PodNetwork;
+use skerry_reconcile::{Api, ApiError, Event, Informer, Key, Meta, ObjectRef, Recorder, Subscription};
+use skerry_runtime::{Runtime, Task, files};
+use tokio::sync::Semaphore;
+
+use crate::context::Context;
+use crate::machine::Machine;
+use crate::pods::Pods;
+use crate::{logs, registration};
+
+/// Clients look for this name in Events and managedFields.
+const COMPONENT: &str = "kubelet";
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub name: String,
+    /// The node keeps its state in `node` below this.
+    pub data_dir: PathBuf,
+    /// Absolute, or relative to the root on cgroup v2 and to this process's cgroup on v1.
+    pub cgroup_parent: Option<String>,
+    /// The Kubernetes version to report, such as `v1.34.0`.
+    pub version: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Runtime(#[from] skerry_runtime::Error),
+    #[error(transparent)]
+    Images(#[from] skerry_images::Error),
+    #[error(transparent)]
+    Network(#[from] skerry_network::PodNetworkError),
+    #[error("cannot register the node: {0}")]
+    Register(#[from] ApiError),
+}
+
+/// A registered node. Dropping it stops no container.
+pub struct Node {
+    context: Arc<Context>,
+    meta: Meta,
+    pods: Arc<Pods>,
+    _watch: Subscription,
+}
+
+impl Node {
+    /// Takes over the pods that an earlier server left running, and registers the Node as Ready.
+    pub async fn start(
+        config: Config,
+        client: kube::Client,
+        images: ImageStore,
+        network: PodNetwork,
+    ) -> Result<Self, Error> {
+        let informer = Informer::private(client.clone(), "", &format!("spec.nodeName={}", config.name));
+        let dir = config.data_dir.join("node");
+        let (runtime, tasks) = Runtime::start(&dir, config.cgroup_parent.as_deref()).await?;
+        let machine = Machine::inspect(&dir)?;
+        let api = Api::new(client, COMPONENT);
+        let node = registration::describe(&config, &machine, &network, &runtime.name());
+        let meta = registration::register(&api, &Key::cluster(&config.name), &node).await?;
+
+        let context = Arc::new(Context {
+            events: Recorder::new(api.clone(), COMPONENT, &config.name),
+            api,
+            runtime,
+            images,
+            network,
+            sandboxes_dir: files::create_private_dir(&dir.join("sandboxes"))?,
+            memory_bytes: machine.memory_bytes,
+            launches: Semaphore::new(machine.cpus * 4),
+        });
+        context.events.record(ObjectRef::new(registration::NODES, &meta), Event::normal("Starting", "Starting node"));
+
+        let sandboxes = files::entry_names(&context.sandboxes_dir)?;
+        release_strays(&context, &tasks, &sandboxes).await?;
+        informer.synced().await;
+        let (pods, watch) = Pods::start(context.clone(), &informer, tasks, sandboxes);
+        Ok(Self { context, meta, pods, _watch: watch })
+    }
+
+    /// The kubelet's routes. They trust their caller, who must have authorised the request.
+    pub fn router(&self) -> axum::Router {
+        logs::router(self.pods.clone())
+    }
+
+    /// Runs until it is dropped.
+    pub async fn run(self) {
+        registration::keep_lease(&self.context.api, &self.meta).await;
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        self.pods.stop_workers();
+    }
+}
+
+/// Frees the addresses and image pins whose owners a crash took.
+async fn release_strays(context: &Context, tasks: &[Task], sandboxes: &[String]) -> Result<(), Error> {
+    let sandboxes: HashSet<_> = sandboxes.iter().map(String::as_str).collect();
+    context.network.retain(|uid| sandboxes.contains(uid)).await?;
+    let tasks: HashSet<_> = tasks.iter().map(|task| task.id().to_string()).collect();
+    let images = context.images.clone();
+    let unpin =
+        move || images.pin_owners()?.iter().filter(|id| !tasks.contains(*id)).try_for_each(|id| images.unpin(id));
+    Ok(files::blocking(unpin).await?)
+}

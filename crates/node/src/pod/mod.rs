@@ -1,0 +1,19 @@
+//! The life of one pod.
+
+mod container;
+mod env;
+#[cfg(test)]
+mod fixture;
+mod image;
+mod lifecycle;
+mod plan;
+mod sandbox;
+pub mod spec;
+mod state;
+mod status;
+mod support;
+mod worker;
+
+pub use spec::Pod;
+pub use state::Note;
+pub use worker::{ContainerView, Leftovers, View, Wanted, work};

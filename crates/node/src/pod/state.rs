@@ -1,0 +1,161 @@
+//! What the node knows of a pod.
+
+use std::net::Ipv4Addr;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use skerry_runtime::{Exit, TaskId};
+
+use crate::probe::ProbeKind;
+
+#[derive(Clone, Debug, Default)]
+pub struct PodState {
+    pub sandbox: SandboxState,
+    /// Stays after the sandbox has gone, as a finished pod still shows it.
+    pub address: Option<Ipv4Addr>,
+    /// By index.
+    pub containers: Vec<ContainerState>,
+    /// How many ended runs still hold a cgroup or a root.
+    pub cleanups: usize,
+    /// The API no longer has the pod.
+    pub gone: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum SandboxState {
+    #[default]
+    Absent,
+    /// Being created or destroyed.
+    Changing,
+    Ready {
+        id: String,
+    },
+    /// Unusable, but parts of it may exist.
+    Broken {
+        retry_at: Timestamp,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ContainerState {
+    pub latest: Option<Run>,
+    pub previous: Option<Run>,
+    pub step: Step,
+    /// Why the next run has not begun. It stays during a retry.
+    pub setback: Option<Setback>,
+}
+
+impl ContainerState {
+    pub fn running(&self) -> Option<&Run> {
+        self.latest.as_ref().filter(|run| run.exit.is_none())
+    }
+}
+
+/// How far the next run has come. The text is the image's name, which the spec may change meanwhile.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Step {
+    #[default]
+    Idle,
+    Fetching(String),
+    Fetched(String),
+    Starting,
+}
+
+/// A reason to wait, in the words of the container's status.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn new(reason: &'static str, message: impl ToString) -> Self {
+        Self { reason, message: message.to_string() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Setback {
+    pub problem: Problem,
+    pub image: String,
+    pub at: Timestamp,
+    /// Setbacks in a row, this one included.
+    pub count: u32,
+}
+
+impl Setback {
+    pub fn retry_at(&self) -> Timestamp {
+        self.at + back_off(self.count)
+    }
+}
+
+/// One run of a container.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub id: TaskId,
+    pub note: Note,
+    /// Absent if it failed to start.
+    pub started_at: Option<Timestamp>,
+    pub exit: Option<Exit>,
+    /// It has passed its startup probe, or has none.
+    pub started: bool,
+    /// It passes its readiness probe, or has none.
+    pub ready: bool,
+    pub failed_probe: Option<ProbeKind>,
+    pub stop: Option<Stop>,
+    pub back_off_announced: bool,
+}
+
+impl Run {
+    pub fn new(id: TaskId, note: Note, started_at: Option<Timestamp>) -> Self {
+        let (exit, failed_probe, stop) = (None, None, None);
+        Self { id, note, started_at, exit, started: false, ready: false, failed_probe, stop, back_off_announced: false }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.exit.as_ref().is_some_and(|exit| exit.code == Some(0))
+    }
+
+    /// How many restarts in a row led to this run. A long run starts the count again.
+    pub fn streak(&self) -> u32 {
+        let lasted = self.started_at.zip(self.exit.as_ref()).map(|(start, exit)| exit.at.duration_since(start));
+        if lasted.is_some_and(|lasted| lasted >= SignedDuration::from_mins(10)) { 0 } else { self.note.streak }
+    }
+}
+
+/// What is stored with a run's task. Later releases read it, so fields may be added but never changed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Note {
+    /// The pod's uid.
+    pub pod: String,
+    pub sandbox: String,
+    pub container: String,
+    /// The restart count.
+    pub attempt: u32,
+    pub streak: u32,
+    /// As the spec named it.
+    pub image: String,
+    pub image_id: String,
+    pub stop_signal: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stop {
+    pub cause: StopCause,
+    /// Absent once it has been killed.
+    pub kill_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StopCause {
+    PodEnding,
+    SandboxLost,
+    ImageChanged,
+    Probe(ProbeKind),
+}
+
+/// Nothing at first, then ten seconds, doubling up to five minutes.
+pub fn back_off(failures: u32) -> SignedDuration {
+    SignedDuration::from_secs(failures.checked_sub(1).map_or(0, |doublings| (10 << doublings.min(5)).min(300)))
+}

@@ -1,0 +1,79 @@
+//! The status that follows from what is known of a pod.
+
+mod conditions;
+pub mod containers;
+#[cfg(test)]
+mod tests;
+
+use std::net::Ipv4Addr;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ContainerStatus;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use self::conditions::Condition;
+use super::lifecycle::{Lifecycle, Phase};
+
+/// The part of a pod's status that the node writes, and others' conditions.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    pub phase: Phase,
+    pub observed_generation: i64,
+    /// The API server sets it.
+    #[serde(skip_serializing)]
+    pub qos_class: String,
+    pub start_time: Option<Timestamp>,
+    #[serde(rename = "hostIP")]
+    pub host_ip: Option<String>,
+    #[serde(rename = "podIP")]
+    pub pod_ip: Option<String>,
+    pub conditions: Vec<Condition>,
+    pub init_container_statuses: Vec<ContainerStatus>,
+    pub container_statuses: Vec<ContainerStatus>,
+}
+
+impl Status {
+    /// `taken_at` is when the node first saw the pod.
+    pub fn of(life: Lifecycle<'_>, host: Ipv4Addr, taken_at: Timestamp, now: Timestamp) -> Self {
+        let (old, inits) = (&life.pod.status, life.pod.spec.init_containers.len());
+        let mut init_container_statuses = containers::statuses(life, now);
+        let mut status = Self {
+            phase: life.phase(),
+            observed_generation: life.pod.meta.generation,
+            qos_class: old.qos_class.clone(),
+            start_time: old.start_time.or(Some(whole_seconds(taken_at))),
+            host_ip: Some(host.to_string()),
+            pod_ip: life.state.address.map(|address| address.to_string()).or_else(|| old.pod_ip.clone()),
+            conditions: old.conditions.clone(),
+            container_statuses: init_container_statuses.split_off(inits),
+            init_container_statuses,
+        };
+        conditions::update(&mut status, life, whole_seconds(now));
+        status
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.conditions.iter().any(|condition| condition.r#type == "Ready" && condition.is_true())
+    }
+
+    pub fn containers(&self) -> impl Iterator<Item = &ContainerStatus> {
+        self.init_container_statuses.iter().chain(&self.container_statuses)
+    }
+
+    /// A strategic merge patch that leaves others' conditions alone, and fails on another pod of the same name.
+    pub fn patch(&self, uid: &str) -> Value {
+        let addresses = |ip: &Option<String>| ip.as_ref().map(|ip| json!([{"ip": ip}, {"$patch": "replace"}]));
+        let mut status = json!(self);
+        status["conditions"] = json!(Vec::from_iter(self.conditions.iter().filter(|condition| condition.is_ours())));
+        status["hostIPs"] = json!(self.host_ip.as_ref().map(|ip| [json!({"ip": ip})]));
+        status["podIPs"] = json!(addresses(&self.pod_ip));
+        json!({"metadata": {"uid": uid}, "status": status})
+    }
+}
+
+/// The API keeps no fractions, and a status must compare equal to its stored form.
+fn whole_seconds(time: Timestamp) -> Timestamp {
+    Timestamp::from_second(time.as_second()).unwrap_or(time)
+}

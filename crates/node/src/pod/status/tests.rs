@@ -1,0 +1,79 @@
+use super::super::fixture::*;
+use super::super::spec::ReadinessGate;
+use super::super::spec::RestartPolicy::{Always, Never, OnFailure};
+use super::*;
+
+fn status_at(case: &Case, second: i64) -> Status {
+    Status::of(case.life(), Ipv4Addr::LOCALHOST, at(0), at(second))
+}
+
+/// The phase, the readiness, and the state of each container.
+fn summary(case: &Case) -> String {
+    let status = status_at(case, 1000);
+    let states = status.containers().map(|container| match container.state.clone().unwrap() {
+        k8s_openapi::api::core::v1::ContainerState { waiting: Some(waiting), .. } => waiting.reason.unwrap(),
+        state => state.terminated.map_or("running".into(), |end| format!("{}:{}", end.reason.unwrap(), end.exit_code)),
+    });
+    format!("{:?} {} {}", status.phase, status.is_ready(), Vec::from_iter(states).join(" "))
+}
+
+#[test]
+fn phases_and_reasons() {
+    let one = |policy, container| case(policy, &[], &[container]);
+    let failed =
+        |change: fn(&mut skerry_runtime::Exit)| one(Never, exited(137, 0)).run(|r| change(r.exit.as_mut().unwrap()));
+    let gate = |case: &mut Case| case.pod.spec.readiness_gates.push(ReadinessGate { condition_type: "a/b".into() });
+    for (case, expected) in [
+        (one(Always, new()), "Pending false ContainerCreating"),
+        (one(Always, pull_failed("app", 999)), "Pending false ErrImagePull"),
+        (one(Always, pull_failed("app", 995)), "Pending false ImagePullBackOff"),
+        (one(Always, running()), "Running true running"),
+        (one(Always, running()).run(|run| run.ready = false), "Running false running"),
+        (one(Always, running()).run(|run| run.started = false), "Running false running"),
+        (one(Always, running()).with(gate), "Running false running"),
+        (one(Always, exited(0, 1)), "Running false CrashLoopBackOff"),
+        (one(OnFailure, exited(0, 1)), "Succeeded false Completed:0"),
+        (failed(|_| {}), "Failed false Error:137"),
+        (failed(|exit| exit.oom_killed = true), "Failed false OOMKilled:137"),
+        (failed(|exit| exit.code = None), "Failed false ContainerStatusUnknown:137"),
+        (failed(|exit| exit.launch_error = Some("no such file".into())), "Failed false StartError:128"),
+        (case(Always, &[], &[running(), new()]), "Pending false running ContainerCreating"),
+        (case(Always, &[running()], &[new()]), "Pending false running PodInitializing"),
+        (case(Always, &[exited(0, 0)], &[running()]), "Running true Completed:0 running"),
+        (case(Never, &[exited(2, 0)], &[new()]), "Failed false Error:2 PodInitializing"),
+        (one(Always, running()).deleted(1), "Running true running"),
+        (one(Always, exited(0, 0)).deleted(1), "Succeeded false Completed:0"),
+        (one(Always, new()).deleted(1), "Failed false ContainerStatusUnknown:137"),
+    ] {
+        assert_eq!(summary(&case), expected);
+
+        let mut written = case;
+        written.pod.status = status_at(&written, 1000);
+        assert_eq!(status_at(&written, 1000), written.pod.status, "a second write for {expected}");
+    }
+}
+
+#[test]
+fn a_back_off_names_its_length_and_keeps_the_last_exit() {
+    let status = status_at(&case(Always, &[], &[exited(3, 4)]), 1000).container_statuses.remove(0);
+    let message = status.state.unwrap().waiting.unwrap().message.unwrap();
+    assert_eq!(message, "back-off 1m20s restarting failed container=c0 pod=web_shop(u)");
+    assert_eq!((status.restart_count, status.last_state.unwrap().terminated.unwrap().exit_code), (4, 3));
+}
+
+#[test]
+fn only_a_changed_condition_gets_a_new_time() {
+    let mut case = case(Always, &[], &[new()]);
+    case.pod.status = status_at(&case, 1000);
+    case.state.containers[0] = running();
+    let changed = status_at(&case, 1001).conditions.into_iter().filter(|c| c.last_transition_time == Some(at(1001)));
+    assert_eq!(Vec::from_iter(changed.map(|condition| condition.r#type)), ["Ready", "ContainersReady"]);
+}
+
+#[test]
+fn a_run_whose_record_was_lost_is_not_repeated() {
+    let mut case = case(Never, &[], &[running()]);
+    case.state.containers[0].latest =
+        containers::remembered_run(&status_at(&case, 1000).container_statuses[0], at(1000));
+    assert_eq!(summary(&case), "Failed false ContainerStatusUnknown:137");
+}

@@ -1,0 +1,186 @@
+//! The loop that carries out a pod's plans. It alone changes the pod's state; slow work runs as jobs that report back.
+
+mod actions;
+mod outcomes;
+mod recovery;
+mod reporting;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use skerry_images::Image;
+use skerry_reconcile::{Event, ObjectRef, Projection};
+use skerry_runtime::{Task, TaskId};
+use tokio::sync::{mpsc, watch};
+use tokio::task::{AbortHandle, JoinSet};
+
+use self::outcomes::Outcome;
+use self::reporting::Reporting;
+use super::lifecycle::Lifecycle;
+use super::plan::plan;
+use super::state::{ContainerState, Note, PodState};
+use super::{Pod, container, support};
+use crate::context::Context;
+
+/// The pod as the API last showed it.
+#[derive(Clone)]
+pub struct Wanted {
+    pub pod: Arc<Pod>,
+    pub gone: bool,
+}
+
+/// What an earlier server left of a pod.
+#[derive(Default)]
+pub struct Leftovers {
+    pub sandbox: bool,
+    pub runs: Vec<(Note, Task)>,
+}
+
+/// What requests for logs need to know, by container name. Empty until the worker has looked.
+pub type View = HashMap<String, ContainerView>;
+
+#[derive(Clone)]
+pub struct ContainerView {
+    pub latest: Option<Task>,
+    /// The run that the status shows as the last state.
+    pub last_ended: Option<Task>,
+    pub waiting: Option<String>,
+}
+
+/// Runs until the pod has gone from the API and from the machine.
+pub async fn work(
+    context: Arc<Context>,
+    mut wanted: watch::Receiver<Wanted>,
+    view: watch::Sender<View>,
+    left: Leftovers,
+) {
+    let (outbox, mut outcomes) = mpsc::unbounded_channel();
+    let mut worker = Worker::new(context, wanted.borrow_and_update().clone(), view, outbox);
+    worker.recover(left).await;
+    loop {
+        let now = Timestamp::now();
+        let plan = plan(worker.life(), now);
+        if !plan.actions.is_empty() {
+            plan.actions.into_iter().for_each(|action| worker.perform(action));
+            continue;
+        }
+        if plan.finished && worker.state.gone {
+            return worker.remove_logs().await;
+        }
+        let wake_at = worker.report(plan.finished, now).await.into_iter().chain(plan.wake_at).min();
+        tokio::select! {
+            Some(outcome) = outcomes.recv() => worker.absorb(outcome),
+            Ok(()) = wanted.changed() => worker.want(wanted.borrow_and_update().clone()),
+            () = sleep_until(wake_at) => {}
+        }
+        // All that has happened meanwhile goes into one plan and one status.
+        while let Ok(outcome) = outcomes.try_recv() {
+            worker.absorb(outcome);
+        }
+    }
+}
+
+async fn sleep_until(moment: Option<Timestamp>) {
+    match moment {
+        Some(moment) => {
+            tokio::time::sleep(moment.duration_since(Timestamp::now()).try_into().unwrap_or(Duration::ZERO)).await
+        }
+        None => std::future::pending().await,
+    }
+}
+
+struct Worker {
+    context: Arc<Context>,
+    pod: Arc<Pod>,
+    state: PodState,
+    /// By index.
+    slots: Vec<Slot>,
+    tasks: HashMap<TaskId, Task>,
+    sandbox_failures: u32,
+    reporting: Reporting,
+    /// Ends every job with the worker.
+    jobs: JoinSet<()>,
+    outbox: mpsc::UnboundedSender<Outcome>,
+}
+
+/// What the worker holds for a container, beside its state.
+#[derive(Default)]
+struct Slot {
+    image: Option<Image>,
+    /// Fetches the image, or waits for it to be imported.
+    image_job: Option<Job>,
+    probes: Option<Job>,
+}
+
+/// Ends a job when it is dropped.
+struct Job(AbortHandle);
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+impl Worker {
+    fn new(
+        context: Arc<Context>,
+        wanted: Wanted,
+        view: watch::Sender<View>,
+        outbox: mpsc::UnboundedSender<Outcome>,
+    ) -> Self {
+        let Wanted { pod, gone } = wanted;
+        let containers = vec![ContainerState::default(); pod.containers().count()];
+        Self {
+            context,
+            slots: pod.containers().map(|_| Slot::default()).collect(),
+            state: PodState { containers, gone, ..PodState::default() },
+            pod,
+            tasks: HashMap::new(),
+            sandbox_failures: 0,
+            reporting: Reporting::new(view),
+            jobs: JoinSet::new(),
+            outbox,
+        }
+    }
+
+    fn life(&self) -> Lifecycle<'_> {
+        Lifecycle { pod: &self.pod, state: &self.state }
+    }
+
+    fn want(&mut self, wanted: Wanted) {
+        self.state.gone |= wanted.gone;
+        // The answer to a write may be ahead of the watch. Validation keeps the list of containers as it is.
+        let (new, old) = (&wanted.pod, &self.pod);
+        if new.meta.resource_version > old.meta.resource_version && new.containers().count() == self.slots.len() {
+            self.pod = wanted.pod;
+        }
+    }
+
+    fn spawn(&mut self, job: impl Future<Output = Outcome> + Send + 'static) -> AbortHandle {
+        while self.jobs.try_join_next().is_some() {}
+        let outbox = self.outbox.clone();
+        self.jobs.spawn(async move { drop(outbox.send(job.await)) })
+    }
+
+    /// Records Events about the pod, or about one of its containers.
+    fn events(&self, index: Option<usize>) -> impl Fn(Event) + Send + Sync + use<> {
+        let path = index.map(|index| support::field_path(&self.pod, index)).unwrap_or_default();
+        let object = ObjectRef::new(Pod::RESOURCE, &self.pod.meta).with_field_path(path);
+        let (recorder, gone) = (self.context.events.clone(), self.state.gone);
+        move |event| {
+            if !gone {
+                recorder.record(object.clone(), event);
+            }
+        }
+    }
+
+    async fn remove_logs(&self) {
+        for task in self.tasks.values() {
+            if let Err(error) = container::remove(&self.context, task).await {
+                tracing::warn!(%error, "cannot remove a container; the next start tries again");
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Takes in what jobs report.
+
+use jiff::{SignedDuration, Timestamp};
+use skerry_images::Image;
+use skerry_reconcile::Event;
+use skerry_runtime::{Exit, Task, TaskId};
+
+use super::super::state::{Problem, Run, SandboxState, Setback, Step};
+use super::super::{image, sandbox};
+use super::actions::Cleanup;
+use super::{Job, Worker};
+use crate::Error;
+use crate::probe::Finding;
+
+/// Each names its container by index.
+pub(super) enum Outcome {
+    /// The sandbox that exists now, if any.
+    Sandbox(Result<Option<sandbox::Record>, Error>),
+    Image(usize, String, Result<Image, Problem>),
+    Imported(usize),
+    Launch(usize, Box<Result<(Run, Task), Problem>>),
+    Exit(usize, Exit, Task),
+    Probe(usize, TaskId, Finding),
+    Cleaned,
+}
+
+impl Worker {
+    pub(super) fn absorb(&mut self, outcome: Outcome) {
+        match outcome {
+            Outcome::Sandbox(Ok(Some(record))) => self.use_sandbox(record),
+            Outcome::Sandbox(Ok(None)) => self.state.sandbox = SandboxState::Absent,
+            Outcome::Sandbox(Err(error)) => self.sandbox_failed(&error),
+            // The fetch was called off just as it finished.
+            Outcome::Image(index, name, _) if self.state.containers[index].step != Step::Fetching(name.clone()) => {}
+            Outcome::Image(index, name, Ok(image)) => {
+                self.slots[index].image = Some(image);
+                self.state.containers[index].step = Step::Fetched(name);
+            }
+            Outcome::Image(index, name, Err(problem)) => self.fetch_failed(index, name, problem),
+            Outcome::Imported(index) => self.state.containers[index].setback = None,
+            Outcome::Launch(index, launched) => match *launched {
+                Ok((run, task)) => self.launched(index, run, task),
+                Err(problem) => {
+                    self.events(Some(index))(Event::warning("Failed", format!("Error: {}", problem.message)));
+                    self.set_back(index, self.pod.container(index).image.clone(), problem);
+                }
+            },
+            Outcome::Exit(index, exit, task) => {
+                self.slots[index].probes = None;
+                self.state.containers[index].latest.iter_mut().for_each(|run| run.exit = Some(exit.clone()));
+                self.clean_up(task, Cleanup::Release);
+            }
+            Outcome::Probe(index, id, finding) => self.probed(index, &id, finding),
+            Outcome::Cleaned => self.state.cleanups -= 1,
+        }
+    }
+
+    pub(super) fn use_sandbox(&mut self, record: sandbox::Record) {
+        self.state.sandbox = SandboxState::Ready { id: record.id };
+        self.state.address = Some(record.address);
+        self.sandbox_failures = 0;
+    }
+
+    fn sandbox_failed(&mut self, error: &Error) {
+        let event = match self.life().is_deleted() || self.life().phase().is_final() {
+            true => Event::warning("FailedKillPod", format!("Failed to remove pod sandbox: {error}")),
+            false => Event::warning("FailedCreatePodSandBox", format!("Failed to create pod sandbox: {error}")),
+        };
+        tracing::warn!(pod = self.pod.label(), "{}", event.message);
+        self.events(None)(event);
+        let pause = SignedDuration::from_secs(1 << self.sandbox_failures.min(3));
+        self.sandbox_failures += 1;
+        self.state.sandbox = SandboxState::Broken { retry_at: Timestamp::now() + pause };
+    }
+
+    fn fetch_failed(&mut self, index: usize, name: String, problem: Problem) {
+        let events = self.events(Some(index));
+        events(Event::warning("Failed", format!("Error: {}", problem.reason)));
+        if problem.reason == image::PULL_FAILED {
+            events(Event::normal("BackOff", format!("Back-off pulling image {name:?}")));
+        }
+        if image::import_would_help(self.pod.container(index), &problem) {
+            let (context, name) = (self.context.clone(), name.clone());
+            let job = self.spawn(async move {
+                image::imported(&context, &name).await;
+                Outcome::Imported(index)
+            });
+            self.slots[index].image_job = Some(Job(job));
+        }
+        self.set_back(index, name, problem);
+    }
+
+    fn set_back(&mut self, index: usize, image: String, problem: Problem) {
+        let container = &mut self.state.containers[index];
+        let before =
+            container.setback.take().filter(|last| last.image == image && last.problem.reason == problem.reason);
+        let count = before.map_or(1, |last| last.count + 1);
+        container.setback = Some(Setback { problem, image, at: Timestamp::now(), count });
+        container.step = Step::Idle;
+    }
+
+    fn launched(&mut self, index: usize, run: Run, task: Task) {
+        let (events, name) = (self.events(Some(index)), &self.pod.container(index).name);
+        events(Event::normal("Created", format!("Created container: {name}")));
+        events(match run.exit.as_ref().and_then(|exit| exit.launch_error.as_ref()) {
+            Some(error) => Event::warning("Failed", format!("Error: {error}")),
+            None => Event::normal("Started", format!("Started container {name}")),
+        });
+        let container = &mut self.state.containers[index];
+        (container.step, container.setback) = (Step::Idle, None);
+        self.adopt(index, run, task);
+    }
+
+    fn probed(&mut self, index: usize, id: &TaskId, finding: Finding) {
+        let events = self.events(Some(index));
+        let latest = self.state.containers[index].latest.as_mut();
+        let Some(run) = latest.filter(|run| run.id == *id && run.exit.is_none()) else { return };
+        match finding {
+            Finding::Started => run.started = true,
+            Finding::Ready(ready) => run.ready = ready,
+            Finding::Dead(kind) => run.failed_probe = Some(kind),
+            Finding::Failure(kind, why) => {
+                events(Event::warning("Unhealthy", format!("{} probe failed: {why}", kind.name())))
+            }
+        }
+    }
+}

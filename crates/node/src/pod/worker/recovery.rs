@@ -1,0 +1,44 @@
+//! Works out a pod's state from what an earlier server left on the machine and in the API.
+
+use jiff::Timestamp;
+use skerry_runtime::Task;
+
+use super::super::sandbox;
+use super::super::state::{Note, SandboxState};
+use super::super::status::containers::{container_id, remembered_run};
+use super::actions::{Cleanup, observe};
+use super::{Leftovers, Worker};
+
+impl Worker {
+    pub(super) async fn recover(&mut self, mut leftovers: Leftovers) {
+        if leftovers.sandbox {
+            match sandbox::recover(&self.context, &self.pod) {
+                Some(record) => self.use_sandbox(record),
+                None => self.state.sandbox = SandboxState::Broken { retry_at: Timestamp::MIN },
+            }
+        }
+        leftovers.runs.sort_by_key(|(note, _)| note.attempt);
+        for (note, task) in leftovers.runs {
+            let index = self.pod.containers().position(|container| container.name == note.container);
+            match (index, task.launched().await) {
+                (Some(index), true) => self.recover_run(index, note, task).await,
+                _ => self.clean_up(task, Cleanup::Remove),
+            }
+        }
+        for (container, reported) in self.state.containers.iter_mut().zip(self.pod.status.containers()) {
+            if container.latest.is_none() {
+                container.latest = remembered_run(reported, Timestamp::now());
+            }
+        }
+    }
+
+    async fn recover_run(&mut self, index: usize, note: Note, task: Task) {
+        let mut run = observe(&task, note).await;
+        // Probes' verdicts stand until they change, so that a restart takes no pod out of its Services.
+        let id = Some(container_id(&run.id));
+        if let Some(reported) = self.pod.status.containers().find(|status| status.container_id == id) {
+            (run.started, run.ready) = (reported.started == Some(true), reported.ready);
+        }
+        self.adopt(index, run, task);
+    }
+}

@@ -1,0 +1,103 @@
+//! Keeps one worker for each pod that is bound to the node, or has left something on it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use skerry_reconcile::{Informer, Key, Subscription};
+use skerry_runtime::Task;
+use tokio::sync::watch;
+use tokio::task::AbortHandle;
+
+use crate::context::Context;
+use crate::pod::{self, Leftovers, Note, Pod, View, Wanted};
+
+pub struct Pods {
+    context: Arc<Context>,
+    workers: Mutex<HashMap<Arc<str>, Handle>>,
+}
+
+struct Handle {
+    wanted: watch::Sender<Wanted>,
+    view: watch::Receiver<View>,
+    worker: AbortHandle,
+}
+
+impl Pods {
+    /// `informer` must have synced, since whatever belongs to no pod in it is removed.
+    pub fn start(
+        context: Arc<Context>,
+        informer: &Informer<Pod>,
+        tasks: Vec<Task>,
+        sandboxes: Vec<String>,
+    ) -> (Arc<Self>, Subscription) {
+        let pods = Arc::new(Self { context, workers: Mutex::default() });
+        let leftovers = Arc::new(Mutex::new(by_pod(tasks, sandboxes)));
+        let subscription = informer.subscribe({
+            let (pods, leftovers) = (pods.clone(), leftovers.clone());
+            move |change| {
+                let uid = change.new.map(|pod| &pod.meta.uid);
+                // A pod that was replaced while the watch was down shows as one change.
+                if let Some(old) = change.old.filter(|old| Some(&old.meta.uid) != uid) {
+                    pods.forget(&old.meta.uid);
+                }
+                if let Some(pod) = change.new {
+                    pods.update(pod, || leftovers.lock().remove(&*pod.meta.uid).unwrap_or_default());
+                }
+            }
+        });
+        for (uid, leftovers) in std::mem::take(&mut *leftovers.lock()) {
+            let pod = Arc::new(Pod::stand_in(&uid, leftovers.runs.iter().map(|(note, _)| note)));
+            pods.spawn(Wanted { pod, gone: true }, leftovers);
+        }
+        (pods, subscription)
+    }
+
+    fn update(self: &Arc<Self>, pod: &Pod, leftovers: impl FnOnce() -> Leftovers) {
+        let wanted = Wanted { pod: Arc::new(pod.clone()), gone: false };
+        if let Some(handle) = self.workers.lock().get(&pod.meta.uid) {
+            handle.wanted.send_replace(wanted);
+            return;
+        }
+        self.spawn(wanted, leftovers());
+    }
+
+    fn forget(&self, uid: &str) {
+        if let Some(handle) = self.workers.lock().get(uid) {
+            handle.wanted.send_modify(|wanted| wanted.gone = true);
+        }
+    }
+
+    fn spawn(self: &Arc<Self>, wanted: Wanted, leftovers: Leftovers) {
+        let uid = wanted.pod.meta.uid.clone();
+        let ((wanted, changes), (publisher, view)) = (watch::channel(wanted), watch::channel(View::default()));
+        let mut workers = self.workers.lock();
+        let (pods, finished) = (self.clone(), uid.clone());
+        let worker = tokio::spawn(async move {
+            pod::work(pods.context.clone(), changes, publisher, leftovers).await;
+            pods.workers.lock().remove(&finished);
+        });
+        workers.insert(uid, Handle { wanted, view, worker: worker.abort_handle() });
+    }
+
+    pub fn view(&self, key: &Key) -> Option<watch::Receiver<View>> {
+        let is_it = |wanted: &Wanted| !wanted.gone && wanted.pod.meta.key() == *key;
+        self.workers.lock().values().find(|handle| is_it(&handle.wanted.borrow())).map(|handle| handle.view.clone())
+    }
+
+    pub fn stop_workers(&self) {
+        self.workers.lock().values().for_each(|handle| handle.worker.abort());
+    }
+}
+
+/// Tasks without a note, such as an interrupted trial of the OCI runtime, go to a pod that never existed.
+fn by_pod(tasks: Vec<Task>, sandboxes: Vec<String>) -> HashMap<String, Leftovers> {
+    let mut pods: HashMap<_, _> =
+        sandboxes.into_iter().map(|uid| (uid, Leftovers { sandbox: true, runs: vec![] })).collect();
+    for task in tasks {
+        let nobodys = |_| Note { pod: task.id().to_string(), ..Note::default() };
+        let note: Note = serde_json::from_value(task.note().clone()).unwrap_or_else(nobodys);
+        pods.entry(note.pod.clone()).or_default().runs.push((note, task));
+    }
+    pods
+}
