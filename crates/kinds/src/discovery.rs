@@ -1,6 +1,6 @@
 //! `discovery.k8s.io`: EndpointSlice.
 
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::IpAddr;
 
 use serde_json::Value;
 use skerry_schema::names;
@@ -8,7 +8,7 @@ use skerry_schema::names;
 use crate::formats::{self, PROTOCOLS, ensure};
 use crate::resource::{Change, Resource, Traits};
 use crate::toolkit::table::{AGE, NAME, first_few, or};
-use crate::toolkit::{Column, Field, Json, Kind, NameRule, Seen};
+use crate::toolkit::{Column, Field, Json, Kind, NameRule, Seen, applicable};
 
 const COLUMNS: &[Column] = &[
     NAME,
@@ -40,6 +40,12 @@ pub fn endpoint_slice() -> Resource {
 }
 
 fn default(slice: &mut Value) {
+    // Upstream's store does not tell an empty list from none.
+    for name in ["endpoints", "ports"] {
+        if slice.list(name).is_empty() {
+            slice.set(name, Value::Null);
+        }
+    }
     for port in slice.list_mut("ports") {
         port.set_default("name", "");
         port.set_default("protocol", "TCP");
@@ -54,17 +60,10 @@ fn drop_deprecated_topology(slice: &mut Value) {
 
 fn validate(slice: Field) {
     let address_type = slice.field("addressType").immutable().required().one_of(&["FQDN", "IPv4", "IPv6"]);
-    let address_rule: NameRule = match address_type.str() {
-        "IPv4" => {
-            |text| ensure(text.parse::<Ipv4Addr>().is_ok(), "must be an IPv4 address").and(formats::routable_ip(text))
-        }
-        "IPv6" => {
-            |text| ensure(text.parse::<Ipv6Addr>().is_ok(), "must be an IPv6 address").and(formats::routable_ip(text))
-        }
-        "FQDN" => fully_qualified,
-        _ => |_| Ok(()),
-    };
-    slice.field("endpoints").max_items(1000).items().for_each(|endpoint| check_endpoint(endpoint, address_rule));
+    for endpoint in slice.field("endpoints").max_items(1000).items() {
+        check_addresses(endpoint.field("addresses").required().max_items(100), address_type.str());
+        check_endpoint(endpoint);
+    }
     let mut port_names = Seen::new();
     for port in slice.field("ports").max_items(20_000).items() {
         port.field("name").unique(&mut port_names).unless_empty().format(names::dns_label);
@@ -80,10 +79,23 @@ fn fully_qualified(text: &str) -> Result<(), String> {
     name.split('.').try_for_each(names::dns_label)
 }
 
-fn check_endpoint(endpoint: Field, address_rule: NameRule) {
-    for address in endpoint.field("addresses").required().max_items(100).items() {
-        address.format(address_rule);
+fn check_addresses(addresses: Field, address_type: &str) {
+    for address in addresses.items() {
+        let family = address.str().parse::<IpAddr>().map(|ip| if ip.is_ipv4() { "IPv4" } else { "IPv6" });
+        match address_type {
+            "FQDN" => _ = address.format(fully_qualified),
+            "IPv4" | "IPv6" => {
+                address.format(formats::routable_ip);
+                if family.is_ok_and(|family| family != address_type) {
+                    addresses.invalid_value(address.value, &format!("must be an {address_type} address"));
+                }
+            }
+            _ => {}
+        }
     }
+}
+
+fn check_endpoint(endpoint: Field) {
     endpoint.field("nodeName").format(names::dns_subdomain);
     endpoint.field("hostname").format(names::dns_label);
     for (hints, rule) in [("hints.forZones", names::label_value as NameRule), ("hints.forNodes", names::dns_subdomain)]
@@ -97,7 +109,7 @@ fn check_endpoint(endpoint: Field, address_rule: NameRule) {
 
 fn warnings(change: Change) -> Vec<String> {
     let deprecated = change.old.is_none() && change.new.text("addressType") == "FQDN";
-    Vec::from_iter(deprecated.then(|| "spec.addressType: FQDN endpoints are deprecated".into()))
+    applicable([(deprecated, "addressType: FQDN endpoints are deprecated")])
 }
 
 fn print_port(port: &Value) -> String {

@@ -15,6 +15,8 @@ mod labels;
 mod networking;
 mod quantities;
 mod rbac;
+#[cfg(test)]
+mod tests;
 mod toolkit;
 
 pub use resource::*;

@@ -29,12 +29,11 @@ pub(crate) fn check(metadata: Field, namespaced: bool, name_rule: NameRule) {
 }
 
 fn check_identity(metadata: Field, namespaced: bool, name_rule: NameRule) {
-    if let Some(prefix) = metadata.get("generateName") {
-        // A prefix may end in a dash, since more follows.
-        let stem = prefix.str().trim_end_matches('-');
-        if let Err(detail) = name_rule(if stem.ends_with('.') { stem.trim_end_matches('.') } else { stem }) {
-            prefix.invalid(&detail);
-        }
+    let prefix = metadata.field("generateName");
+    if prefix.is_set()
+        && let Err(detail) = name_prefix(prefix.str(), name_rule)
+    {
+        prefix.invalid(&detail);
     }
     let name = metadata.field("name");
     if name.format(name_rule).is_empty() {
@@ -44,6 +43,14 @@ fn check_identity(metadata: Field, namespaced: bool, name_rule: NameRule) {
         metadata.field("namespace").required().format(names::dns_label);
     } else {
         metadata.field("namespace").forbid("not allowed on this type");
+    }
+}
+
+/// A prefix may end in a dash, since more follows.
+fn name_prefix(prefix: &str, name_rule: NameRule) -> Result<(), String> {
+    match prefix.strip_suffix('-') {
+        Some(stem) => name_rule(stem).or_else(|_| name_rule(&format!("{prefix}a"))),
+        None => name_rule(prefix),
     }
 }
 

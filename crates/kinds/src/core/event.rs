@@ -67,7 +67,7 @@ fn validate(event: Field) {
         involved.invalid("does not match event.namespace");
     }
     if is_new_style {
-        event.field("reportingComponent").required().format(names::qualified_name);
+        event.field("reportingComponent").or_empty().format(names::qualified_name).required();
         for name in ["reportingInstance", "action", "reason"] {
             check_length(event.field(name).required(), 128);
         }

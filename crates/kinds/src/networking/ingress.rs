@@ -8,7 +8,7 @@ use super::{ingress_view, load_balancer_addresses};
 use crate::formats::{self, ensure};
 use crate::resource::{Change, Resource, Traits};
 use crate::toolkit::table::{AGE, NAME, first_few, or, or_none};
-use crate::toolkit::{Column, Field, Json, Kind};
+use crate::toolkit::{Column, Field, Json, Kind, applicable};
 
 const API_VERSION: &str = "networking.k8s.io/v1";
 const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
@@ -126,7 +126,9 @@ fn check_service(backend: Field) {
     let field = |path, retired_path| {
         backend.field(if is_retired(backend) { retired_path } else { path }).holding(backend.value.at(path))
     };
-    field("service.name", "serviceName").required().format(names::dns1035_label);
+    if !field("service.name", "serviceName").required().format(names::dns1035_label).is_set() && is_retired(backend) {
+        return;
+    }
     let name = field("service.port.name", "servicePort").format(names::port_name);
     let number = field("service.port.number", "servicePort").port();
     match (name.is_set(), number.is_set()) {
@@ -138,9 +140,21 @@ fn check_service(backend: Field) {
 }
 
 fn warnings(change: Change) -> Vec<String> {
-    let annotated = !change.new["metadata"]["annotations"][CLASS_ANNOTATION].is_null();
-    let applies = change.old.is_none() && change.api_version == API_VERSION && !change.new.has("spec.ingressClassName");
-    let warning =
-        || format!("annotation {CLASS_ANNOTATION:?} is deprecated, please use 'spec.ingressClassName' instead");
-    Vec::from_iter((annotated && applies).then(warning))
+    let spec = &change.new["spec"];
+    if change.old.is_some_and(|old| old["spec"] == *spec) {
+        return Vec::new();
+    }
+    let (class, annotation) =
+        (spec["ingressClassName"].as_str(), change.new["metadata"]["annotations"][CLASS_ANNOTATION].as_str());
+    let is_ours = class.or(annotation).is_none_or(|class| class == "skerry");
+    let mut routes = spec.list("rules").iter().flat_map(|rule| rule.list("http.paths"));
+    let has_resource = spec.has("defaultBackend.resource") || routes.any(|route| route.has("backend.resource"));
+    applicable([
+        (is_ours && spec.has("tls"), "spec.tls: has no effect, since Skerry's ingress serves only plain HTTP"),
+        (is_ours && has_resource, "spec: Skerry's ingress answers 503 for `resource` backends"),
+        (
+            annotation.is_some() && class.is_none() && change.api_version == API_VERSION,
+            r#"annotation "kubernetes.io/ingress.class" is deprecated, please use 'spec.ingressClassName' instead"#,
+        ),
+    ])
 }

@@ -70,7 +70,7 @@ impl<'v, 'p> Field<'v, 'p> {
         Field { value: &self.value[index], path: self.path.index(index), report: self.report }
     }
 
-    pub fn items(&self) -> impl Iterator<Item = Field<'v, '_>> {
+    pub fn items(&self) -> impl DoubleEndedIterator<Item = Field<'v, '_>> {
         (0..self.value.as_array().map_or(0, Vec::len)).map(|index| self.index(index))
     }
 

@@ -18,3 +18,8 @@ pub use json::Json;
 pub use kind::{Kind, Retired};
 pub use seen::Seen;
 pub use table::{Column, Row};
+
+/// The warnings whose conditions hold.
+pub fn applicable<const N: usize>(warnings: [(bool, &str); N]) -> Vec<String> {
+    warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.into()).collect()
+}

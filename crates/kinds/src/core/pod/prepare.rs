@@ -1,9 +1,11 @@
 //! What the server sets in a pod, and what it drops.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{edit_containers, resources};
+use super::{CONTAINER_LISTS, edit_containers, is_sidecar, resources};
 use crate::toolkit::{Json, Seen};
 
 pub const APP_ARMOR_ANNOTATION: &str = "container.apparmor.security.beta.kubernetes.io/";
@@ -42,6 +44,11 @@ pub fn status_update(new: &mut Value, old: &Value) {
 /// Drops from a pod spec the fields whose feature gates are off in Kubernetes 1.34.
 pub fn drop_disabled_fields(spec: &mut Value) {
     spec.unset("hostnameOverride");
+    for list in CONTAINER_LISTS {
+        let others =
+            spec.list_mut(list).iter_mut().filter(|container| list != "initContainers" || !is_sidecar(container));
+        others.for_each(|container| drop(container.unset("restartPolicy")));
+    }
     edit_containers(spec, |container| {
         container.unset("restartPolicyRules");
         if container.unset("lifecycle.stopSignal").is_some() && container.entries("lifecycle").next().is_none() {
@@ -51,13 +58,31 @@ pub fn drop_disabled_fields(spec: &mut Value) {
             variable.unset("valueFrom.fileKeyRef");
         }
     });
+    drop_image_volumes(spec);
     for volume in spec.list_mut("volumes") {
-        volume.unset("image");
         for source in volume.list_mut("projected.sources") {
             source.unset("clusterTrustBundle");
             source.unset("podCertificate");
         }
     }
+}
+
+fn drop_image_volumes(spec: &mut Value) {
+    let images = spec.list("volumes").iter().filter(|volume| volume.has("image"));
+    let names: HashSet<String> = images.map(|volume| volume.text("name").into()).collect();
+    if names.is_empty() {
+        return;
+    }
+    let drop_named = |owner: &mut Value, list: &str| {
+        if let Some(Value::Array(mut items)) = owner.unset(list) {
+            items.retain(|item| !names.contains(item.text("name")));
+            if !items.is_empty() {
+                owner.set(list, items);
+            }
+        }
+    };
+    drop_named(spec, "volumes");
+    edit_containers(spec, |container| drop_named(container, "volumeMounts"));
 }
 
 /// Turns `matchLabelKeys` and `mismatchLabelKeys` into expressions over the pod's own labels.

@@ -12,7 +12,7 @@ const COMPUTE: [&str; 2] = ["cpu", "memory"];
 /// A limit without a request is also the request; a pod's own request is first of all what its containers ask.
 pub fn default_requests(spec: &mut Value) {
     for list in ["initContainers", "containers"] {
-        spec.list_mut(list).iter_mut().for_each(request_limits);
+        spec.list_mut(list).iter_mut().for_each(|container| request_limits(container, |_| true));
     }
     if spec.has("resources.limits") {
         for name in COMPUTE {
@@ -20,13 +20,13 @@ pub fn default_requests(spec: &mut Value) {
                 spec.set_entry("resources.requests", name, total.to_string());
             }
         }
-        request_limits(spec);
+        request_limits(spec, |name| COMPUTE.contains(&name) || name.starts_with("hugepages-"));
     }
 }
 
-fn request_limits(owner: &mut Value) {
+fn request_limits(owner: &mut Value, applies: fn(&str) -> bool) {
     let requests = owner.at("resources.requests");
-    let unrequested = owner.entries("resources.limits").filter(|(name, _)| requests[*name].is_null());
+    let unrequested = owner.entries("resources.limits").filter(|(name, _)| applies(name) && requests[*name].is_null());
     for (name, limit) in unrequested.map(|(name, limit)| (name.to_owned(), limit.clone())).collect::<Vec<_>>() {
         owner.set_entry("resources.requests", &name, limit);
     }

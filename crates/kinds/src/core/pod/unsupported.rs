@@ -1,43 +1,81 @@
-//! The fields of a pod that are accepted, but have no effect on Skerry's node. Each use earns a warning.
+//! The fields of a pod that are accepted, but that Skerry's node does not honour. Each use earns a warning.
 
-/// Paths from the pod's spec.
-pub const IN_SPEC: &[&str] = &[
-    "resourceClaims",
-    "securityContext.appArmorProfile",
-    "securityContext.seLinuxChangePolicy",
-    "securityContext.seLinuxOptions",
-    "securityContext.windowsOptions",
+use serde_json::Value;
+
+/// A field that the node does not honour.
+pub struct Unsupported {
+    /// `[]` stands for each item of a list.
+    pub path: &'static str,
+    pub consequence: &'static str,
+    /// Whether a value asks for more than the node does anyway.
+    pub matters: fn(&Value) -> bool,
+}
+
+pub const NO_EFFECT: &str = "has no effect on Skerry's node";
+
+const fn ignored(path: &'static str) -> Unsupported {
+    Unsupported { path, consequence: NO_EFFECT, matters: |value| *value != false }
+}
+
+const fn holds_container(path: &'static str) -> Unsupported {
+    Unsupported {
+        consequence: "is not supported by Skerry's node, which will not start the container",
+        ..ignored(path)
+    }
+}
+
+impl Unsupported {
+    const fn when(self, matters: fn(&Value) -> bool) -> Self {
+        Self { matters, ..self }
+    }
+}
+
+pub const IN_SPEC: &[Unsupported] = &[
+    holds_container("hostUsers").when(|value| *value == false),
+    ignored("activeDeadlineSeconds"),
+    ignored("automountServiceAccountToken"),
+    ignored("dnsConfig"),
+    ignored("dnsPolicy").when(|policy| policy == "None"),
+    ignored("hostAliases"),
+    ignored("overhead"),
+    ignored("resourceClaims"),
+    ignored("resources"),
+    ignored("runtimeClassName"),
+    ignored("securityContext.seLinuxChangePolicy"),
+    ignored("securityContext.sysctls"),
+    ignored("setHostnameAsFQDN"),
+    ignored("shareProcessNamespace"),
+    ignored("volumes"),
 ];
 
-/// Paths from any container.
-pub const IN_CONTAINER: &[&str] = &[
-    "resources.claims",
-    "securityContext.appArmorProfile",
-    "securityContext.seLinuxOptions",
-    "securityContext.windowsOptions",
+pub const IN_SPEC_OR_CONTAINER: &[Unsupported] = &[
+    ignored("securityContext.appArmorProfile"),
+    ignored("securityContext.seLinuxOptions"),
+    ignored("securityContext.seccompProfile"),
+    ignored("securityContext.windowsOptions"),
 ];
 
-/// The types of volume that the node cannot mount.
-pub const VOLUMES: &[&str] = &[
-    "awsElasticBlockStore",
-    "azureDisk",
-    "azureFile",
-    "cephfs",
-    "cinder",
-    "csi",
-    "fc",
-    "flexVolume",
-    "flocker",
-    "gcePersistentDisk",
-    "gitRepo",
-    "glusterfs",
-    "iscsi",
-    "nfs",
-    "photonPersistentDisk",
-    "portworxVolume",
-    "quobyte",
-    "rbd",
-    "scaleIO",
-    "storageos",
-    "vsphereVolume",
+pub const IN_CONTAINER: &[Unsupported] = &[
+    holds_container("env[].valueFrom"),
+    holds_container("envFrom"),
+    holds_container("livenessProbe.grpc"),
+    holds_container("readinessProbe.grpc"),
+    holds_container("restartPolicy"),
+    holds_container("securityContext.privileged"),
+    holds_container("startupProbe.grpc"),
+    holds_container("volumeDevices"),
+    holds_container("volumeMounts"),
+    ignored("lifecycle"),
+    ignored("resizePolicy"),
+    ignored("resources.claims"),
+    ignored("securityContext.procMount"),
+    ignored("stdin"),
+    ignored("terminationMessagePath").when(|path| path != "/dev/termination-log"),
+    ignored("terminationMessagePolicy").when(|policy| policy != "File"),
+    ignored("tty"),
 ];
+
+/// On the host's network, a host port only restates the container's.
+pub const IN_CONTAINER_ON_POD_NETWORK: &[Unsupported] = &[ignored("ports[].hostPort")];
+
+pub const ENFORCED_LIMITS: [&str; 2] = ["cpu", "memory"];

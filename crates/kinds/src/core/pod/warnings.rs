@@ -5,13 +5,12 @@ use std::fmt::Display;
 use serde_json::Value;
 use skerry_schema::field::Path;
 
+use super::CONTAINER_LISTS;
 use super::prepare::APP_ARMOR_ANNOTATION;
-use super::{CONTAINER_LISTS, unsupported};
+use super::unsupported::{self, NO_EFFECT, Unsupported};
 use crate::quantities::milli;
 use crate::resource::Change;
 use crate::toolkit::{Json, Seen};
-
-const NO_EFFECT: &str = "has no effect on Skerry's node";
 
 /// Node labels, with their successors.
 const DEPRECATED_LABELS: &[(&str, &str)] = &[
@@ -42,17 +41,14 @@ fn collect(pod: &Value, root: &Path) -> Vec<String> {
     let mut warnings = Warnings::default();
     let (spec, at) = (&pod["spec"], root.field("spec"));
     warnings.annotations(pod, &root.field("metadata.annotations"));
-    warnings.unsupported(spec, &at, unsupported::IN_SPEC, NO_EFFECT);
+    warnings.unsupported(spec, &at, unsupported::IN_SPEC);
+    warnings.unsupported(spec, &at, unsupported::IN_SPEC_OR_CONTAINER);
     warnings.scheduling(spec, &at);
     warnings.repeats(spec, &at, "imagePullSecrets", "name", "duplicate name");
     warnings.repeats(spec, &at, "hostAliases", "ip", "duplicate ip");
-    for (index, volume) in spec.list("volumes").iter().enumerate() {
-        let at = at.field("volumes");
-        warnings.unsupported(volume, &at.index(index), unsupported::VOLUMES, "Skerry's node cannot mount this type");
-    }
     for list in CONTAINER_LISTS {
         for (index, container) in spec.list(list).iter().enumerate() {
-            warnings.container(container, &at.field(list).index(index));
+            warnings.container(container, &at.field(list).index(index), spec);
         }
     }
     if spec.int("terminationGracePeriodSeconds") < 0 {
@@ -69,9 +65,17 @@ impl Warnings {
         self.0.push(format!("{at}: {text}"));
     }
 
-    fn unsupported(&mut self, owner: &Value, at: &Path, paths: &[&str], text: &str) {
-        for path in paths.iter().filter(|path| owner.has(path) && *owner.at(path) != false) {
-            self.add(&at.field(path), text);
+    fn unsupported(&mut self, owner: &Value, at: &Path, fields: &[Unsupported]) {
+        fields.iter().for_each(|field| self.find(owner, at, field.path, field));
+    }
+
+    fn find(&mut self, owner: &Value, at: &Path, path: &str, field: &Unsupported) {
+        if let Some((list, rest)) = path.split_once("[].") {
+            for (index, item) in owner.list(list).iter().enumerate() {
+                self.find(item, &at.field(list).index(index), rest, field);
+            }
+        } else if owner.has(path) && (field.matters)(owner.at(path)) {
+            self.add(&at.field(path), field.consequence);
         }
     }
 
@@ -113,8 +117,17 @@ impl Warnings {
         }
     }
 
-    fn container(&mut self, container: &Value, at: &Path) {
-        self.unsupported(container, at, unsupported::IN_CONTAINER, NO_EFFECT);
+    fn container(&mut self, container: &Value, at: &Path, spec: &Value) {
+        self.unsupported(container, at, unsupported::IN_CONTAINER);
+        self.unsupported(container, at, unsupported::IN_SPEC_OR_CONTAINER);
+        if !spec.flag("hostNetwork") {
+            self.unsupported(container, at, unsupported::IN_CONTAINER_ON_POD_NETWORK);
+        }
+        for (name, _) in
+            container.entries("resources.limits").filter(|(name, _)| !unsupported::ENFORCED_LIMITS.contains(name))
+        {
+            self.add(&at.field("resources.limits").key(name), NO_EFFECT);
+        }
         self.repeats(container, at, "env", "name", "hides previous definition of");
         for list in ["resources.limits", "resources.requests"] {
             for name in ["memory", "ephemeral-storage"] {

@@ -11,7 +11,7 @@ use crate::labels;
 use crate::networking::load_balancer_addresses;
 use crate::resource::{Change, Resource, Traits};
 use crate::toolkit::table::{AGE, NAME, or, or_none};
-use crate::toolkit::{Column, Json, Kind, Row};
+use crate::toolkit::{Column, Json, Kind, Row, applicable};
 
 const COLUMNS: &[Column] = &[
     NAME,
@@ -76,12 +76,21 @@ fn has_health_check(spec: &Value) -> bool {
 
 fn warnings(change: Change) -> Vec<String> {
     let spec = &change.new["spec"];
-    let (ignored, case): (&[&str], _) = match spec {
-        _ if !has_cluster_ip(spec) => (&["externalIPs"], "for ExternalName services"),
-        _ if is_headless(spec) => (&["loadBalancerIP", "externalIPs", "externalName"], "for headless services"),
-        _ => (&["externalName"], r#"when spec.type is not "ExternalName""#),
-    };
-    ignored.iter().filter(|name| spec.has(name)).map(|name| format!("spec.{name} is ignored {case}")).collect()
+    if change.old.is_some_and(|old| old["spec"] == *spec) {
+        return Vec::new();
+    }
+    let cases = [
+        (has_node_ports(spec), "spec.type: Skerry serves this service only at its cluster IP"),
+        (!has_cluster_ip(spec), "spec.type: ExternalName has no effect, since Skerry has no cluster DNS"),
+        (
+            has_cluster_ip(spec) && spec.has("externalName"),
+            "spec.externalName: is ignored unless the type is ExternalName",
+        ),
+        (spec.has("externalIPs"), "spec.externalIPs: has no effect on Skerry"),
+        (spec["sessionAffinity"] == "ClientIP", "spec.sessionAffinity: has no effect on Skerry"),
+        (spec["internalTrafficPolicy"] == "Local", "spec.internalTrafficPolicy: has no effect on Skerry"),
+    ];
+    applicable(cases)
 }
 
 fn print_external_addresses(row: &Row) -> String {

@@ -38,7 +38,7 @@ fn check_cluster_ips(spec: Field) {
     let addresses = spec.field("clusterIPs");
     let first = addresses.index(0);
     if *first.value != spec.value["clusterIP"] {
-        addresses.invalid("first value must match `clusterIP`");
+        return addresses.invalid("first value must match `clusterIP`");
     }
     if first.is_changed() && first.old().is_some_and(|old| !old.is_null()) {
         first.invalid("may not change once set");

@@ -27,7 +27,6 @@ pub fn check_all<'v>(spec: Field<'v, '_>, pod: &Surroundings<'v>) {
         check_common(container, pod, &mut names);
         check_ports(container, pod, &mut host_ports);
         probes::check(container, pod.spec);
-        container.field("restartPolicy").forbid("may not be set for non-init containers");
     }
     spec.each("initContainers", |container| {
         check_common(container, pod, &mut names);
@@ -59,7 +58,6 @@ fn check_common<'v>(container: Field<'v, '_>, pod: &Surroundings<'v>, seen_names
 }
 
 fn check_init(container: Field, pod: &Surroundings) {
-    container.field("restartPolicy").one_of(&["Always"]);
     if is_sidecar(container.value) {
         return probes::check(container, pod.spec);
     }
@@ -73,7 +71,7 @@ fn check_ephemeral<'v>(container: Field<'v, '_>, targets: &Seen<&'v str>) {
     if let Some(target) = container.get("targetContainerName").filter(|target| !targets.contains(target.str())) {
         target.not_found();
     }
-    for name in PROBES_AND_HOOKS.into_iter().chain(["ports", "resizePolicy", "restartPolicy"]) {
+    for name in PROBES_AND_HOOKS.into_iter().chain(["ports", "resizePolicy"]) {
         container.field(name).forbid(REFUSAL);
     }
     container.field("resources").unless_empty().forbid(REFUSAL);
@@ -131,7 +129,7 @@ fn check_mount_options(mount: Field, privileged: bool) {
         propagation.forbidden("Bidirectional mount propagation is available only to privileged containers");
     }
     let recursive = mount.field("recursiveReadOnly").one_of(&["Disabled", "Enabled", "IfPossible"]);
-    let can_recurse = mount.value.flag("readOnly") && matches!(propagation.str(), "" | "None");
+    let can_recurse = mount.value.flag("readOnly") && matches!(propagation.value.as_str(), None | Some("None"));
     if matches!(recursive.str(), "Enabled" | "IfPossible") && !can_recurse {
         recursive
             .forbidden("may only be specified when readOnly is true and mountPropagation is None or not specified");

@@ -115,7 +115,8 @@ fn check_dns(spec: Field) {
     let config = spec.field("dnsConfig");
     let (servers, searches) = (config.field("nameservers"), config.field("searches"));
     if policy.str() == "None" && servers.is_empty() {
-        (if config.is_set() { servers } else { config }).missing("must provide a nameserver when `dnsPolicy` is None");
+        return (if config.is_set() { servers } else { config })
+            .missing("must provide a nameserver when `dnsPolicy` is None");
     }
     if servers.len() > 3 {
         servers.invalid("must not have more than 3 nameservers");

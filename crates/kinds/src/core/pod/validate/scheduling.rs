@@ -16,7 +16,8 @@ pub fn check(spec: Field) {
     spec.each("tolerations", check_toleration);
     spec.field("preemptionPolicy").one_of(&["PreemptLowerPriority", "Never"]);
     let mut spreads = Seen::new();
-    spec.each("topologySpreadConstraints", |constraint| check_spread(constraint, &mut spreads));
+    // Upstream blames the earlier of two duplicates.
+    spec.field("topologySpreadConstraints").items().rev().for_each(|constraint| check_spread(constraint, &mut spreads));
     let mut gates = Seen::new();
     spec.each("schedulingGates", |gate| {
         gate.holding(&gate.value["name"]).format(names::qualified_name).unique(&mut gates);

@@ -81,6 +81,11 @@ fn check_windows_options(options: Field, spec: &Value) {
     for name in ["gmsaCredentialSpec", "runAsUserName"] {
         options.field(name).format(|text| ensure(!text.is_empty(), "cannot be an empty string"));
     }
+    options.field("runAsUserName").format(|name| {
+        let user = name.split_once('\\').map_or(name, |(_domain, user)| user);
+        let is_reserved = |c: char| c.is_control() || r#""/\:;|=,+*?<>@[]"#.contains(c);
+        ensure(user.len() <= 104 && !user.contains(is_reserved), "must be a valid Windows user name")
+    });
     if options.value.flag("hostProcess") && !spec.flag("hostNetwork") {
         options.field("hostProcess").invalid("hostNetwork must be true if pod contains any hostProcess containers");
     }
@@ -88,7 +93,9 @@ fn check_windows_options(options: Field, spec: &Value) {
 
 fn check_host_namespaces(spec: Field) {
     if spec.value.flag("shareProcessNamespace") && spec.value.flag("hostPID") {
-        spec.field("shareProcessNamespace").invalid("ShareProcessNamespace and HostPID cannot both be enabled");
+        spec.field("securityContext.shareProcessNamespace")
+            .holding(&spec.value["shareProcessNamespace"])
+            .invalid("ShareProcessNamespace and HostPID cannot both be enabled");
     }
     if spec.value["hostUsers"] == false {
         // Upstream's paths spell two of these with a capital.

@@ -12,7 +12,7 @@ pub fn check_status(status: Field) {
     status.field("observedGeneration").non_negative();
     status.field("nominatedNodeName").format(names::dns_subdomain);
     status.each("conditions", |condition| {
-        condition.field("type").format(names::qualified_name);
+        condition.field("Type").holding(&condition.value["type"]).format(names::qualified_name);
         condition.field("observedGeneration").non_negative();
     });
     check_addresses(status.field("podIPs"));

@@ -22,12 +22,11 @@ pub fn check(kind: &str, source: Field) {
             source.field("volumeNamespace").format(names::dns_label);
         }
         "csi" => {
-            source
-                .field("driver")
-                .unless_empty()
-                .max_bytes(63)
-                .format(|name| names::dns_subdomain(&name.to_lowercase()));
-            source.with("nodePublishSecretRef", |secret| _ = secret.require_all(&["name"]));
+            source.field("driver").max_bytes(63).format(|name| names::dns_subdomain(&name.to_lowercase()));
+            source.with("nodePublishSecretRef", |secret| {
+                secret.field("name").required();
+                source.field("name").holding(&secret.value["name"]).format(names::dns_subdomain);
+            });
         }
         _ => {}
     }

@@ -53,7 +53,8 @@ pub fn check<'v>(list: Field<'v, '_>) -> Volumes<'v> {
 fn check_source(volume: Field) {
     let mut types = PRECEDENCE.iter().filter(|name| volume.value.get(name).is_some());
     let Some(&name) = types.next() else { return volume.missing("must specify a volume type") };
-    let source = volume.field(name);
+    let path = if name == "gcePersistentDisk" { "persistentDisk" } else { name };
+    let source = volume.field(path).holding(&volume.value[name]);
     match name {
         "emptyDir" if quantities::milli(&source.value["sizeLimit"]) < 0 => {
             source.field("sizeLimit").forbidden("SizeLimit field must be a valid resource quantity");

@@ -1,0 +1,40 @@
+//! What is accepted but has no effect says so.
+
+use super::{Endpoint, parse};
+use crate::Change;
+
+#[test]
+fn warnings_name_their_fields() {
+    let cases: &[(&str, &str, &[&str])] = &[
+        ("v1 Pod", "{spec: {containers: [{name: a}]}}", &[]),
+        (
+            "v1 Pod",
+            "{spec: {volumes: [{nfs: {}}],
+              containers: [{securityContext: {seLinuxOptions: {}}, env: [{name: a}, {name: a, valueFrom: {}}]}]}}",
+            &[
+                "spec.volumes",
+                "spec.containers[0].env[1].valueFrom",
+                "spec.containers[0].securityContext.seLinuxOptions",
+                "spec.containers[0].env[1]",
+            ],
+        ),
+        (
+            "apps/v1 Deployment",
+            "{spec: {template: {spec: {nodeSelector: {beta.kubernetes.io/os: linux}}}}}",
+            &["spec.template.spec.nodeSelector[beta.kubernetes.io/os]"],
+        ),
+        ("v1 Pod", "{spec: {hostNetwork: true, hostUsers: true, containers: [{ports: [{containerPort: 1}]}]}}", &[]),
+        ("v1 Service", "{spec: {}}", &[]),
+        ("v1 Service", "{spec: {type: NodePort, sessionAffinity: ClientIP}}", &["spec.type", "spec.sessionAffinity"]),
+        ("networking.k8s.io/v1 Ingress", "{spec: {tls: [{}]}}", &["spec.tls"]),
+        ("networking.k8s.io/v1 Ingress", "{spec: {tls: [{}], ingressClassName: other}}", &[]),
+    ];
+    for (kind, object, want) in cases {
+        let endpoint = Endpoint::of(kind);
+        let new = endpoint.decode(parse(object));
+        let warnings =
+            endpoint.version.strategy.warnings(Change { new: &new, old: None, api_version: &endpoint.api_version });
+        let fields: Vec<_> = warnings.iter().map(|warning| warning.split_once(": ").unwrap().0).collect();
+        assert_eq!(fields, *want, "{object}");
+    }
+}
