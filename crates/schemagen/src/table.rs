@@ -1,5 +1,6 @@
 //! Joins Go types with OpenAPI definitions into the table's text.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -26,9 +27,9 @@ pub fn generate(program: &Program<'_>, definitions: &Definitions) -> Result<Stri
     let mut paragraphs = BTreeMap::new();
     while let Some(ty) = generator.pending.pop() {
         let name = generator.definition_name(ty)?;
-        if !paragraphs.contains_key(&name) {
+        if let Entry::Vacant(slot) = paragraphs.entry(name.clone()) {
             let paragraph = generator.paragraph(ty, &name).with_context(|| format!("cannot describe {name}"))?;
-            paragraphs.insert(name, paragraph);
+            slot.insert(paragraph);
         }
     }
     Ok(paragraphs.values().fold(HEADER.to_owned(), |table, paragraph| table + "\n" + paragraph + "\n"))

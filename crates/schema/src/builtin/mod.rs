@@ -35,6 +35,11 @@ pub(crate) fn named(name: &str) -> Option<&'static Entry> {
     INDEX.entries.binary_search_by(|entry| entry.name.cmp(name)).ok().map(|found| &INDEX.entries[found])
 }
 
+#[cfg(test)]
+pub(crate) fn entries() -> &'static [Entry] {
+    &INDEX.entries
+}
+
 impl Index {
     fn read() -> Self {
         // The first paragraph is a comment.
@@ -148,4 +153,44 @@ fn parse_type(text: &str, list_type: ListType, atomic: bool) -> Option<Type> {
         "raw" => Type::Raw,
         name => Type::Struct(StructRef::builtin(named(name)?)),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn field(owner: &str, name: &str) -> &'static Field {
+        named(&format!("io.k8s.api.{owner}")).unwrap().get().field(name).unwrap()
+    }
+
+    #[test]
+    fn the_whole_table_parses_and_its_keys_and_tags_are_sound() {
+        assert!(entries().is_sorted_by_key(|entry| entry.name));
+        for entry in entries() {
+            let fields = entry.get().fields();
+            for pair in entry.get().by_tag().windows(2) {
+                assert!(!fields[pair[1]].tags.starts_with(&fields[pair[0]].tags), "{}", entry.name);
+            }
+            for field in fields {
+                if let Type::List(list) = &field.ty
+                    && let ListType::Map(keys) = &list.list_type
+                {
+                    assert!(keys.iter().all(|key| list.item.field(key).is_some()), "{}.{}", entry.name, field.name);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn merge_rules_are_read() {
+        let ports = field("core.v1.Container", "ports");
+        let Type::List(list) = &ports.ty else { panic!("{ports:?}") };
+        assert_eq!(ports.patch.merge_key.as_deref(), Some("containerPort"));
+        assert_eq!(list.list_type, ListType::Map(vec!["containerPort".into(), "protocol".into()]));
+        assert_eq!(field("core.v1.ContainerPort", "protocol").default, Some("TCP".into()));
+        assert!(field("extensions.v1beta1.DeploymentSpec", "strategy").patch.retain_keys);
+        assert!(matches!(&field("core.v1.PodSpec", "nodeSelector").ty, Type::Map(map) if map.atomic));
+        assert!(matches!(&field("core.v1.Binding", "target").ty, Type::Struct(target) if target.atomic));
+        assert!(matches!(&field("core.v1.PersistentVolumeSpec", "claimRef").ty, Type::Struct(claim) if !claim.atomic));
+    }
 }
