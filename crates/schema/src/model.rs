@@ -69,8 +69,16 @@ pub enum Type {
 impl Type {
     /// The built-in `ObjectMeta`.
     pub fn object_meta() -> Self {
-        builtin::named("io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta")
-            .map_or(Type::Raw, |found| Type::Struct(StructRef::builtin(found)))
+        Self::builtin("io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta")
+    }
+
+    /// The built-in `ListMeta`.
+    pub fn list_meta() -> Self {
+        Self::builtin("io.k8s.apimachinery.pkg.apis.meta.v1.ListMeta")
+    }
+
+    fn builtin(name: &str) -> Self {
+        Type::Struct(StructRef::builtin(builtin::named(name).expect("the table holds the metadata types")))
     }
 
     /// The declared field `name`, if this is a struct.
