@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use crate::oci::OciRuntime;
+use crate::oci::{CONFIG, OciRuntime};
 use crate::{Context, Error, TaskId, files};
 
 const OUTPUT_LIMIT: u64 = 10 * 1024;
@@ -37,7 +37,7 @@ pub(crate) async fn run(runtime: &OciRuntime, id: &TaskId, dir: &Path, args: &[S
 
 /// The new process gets the user, environment and capabilities of the container's first.
 fn describe(dir: &Path, args: &[String], description: &Path) -> Result<(), Error> {
-    let path = dir.join("config.json");
+    let path = dir.join(CONFIG);
     let mut config: Value = serde_json::from_slice(&fs::read(&path).context("read", &path)?).context("parse", &path)?;
     config["process"]["args"] = args.into();
     files::write_record(description, &config["process"])

@@ -8,6 +8,7 @@ use crate::cgroup::Cgroups;
 use crate::supervisor::protocol::Launch;
 use crate::{Error, TaskId};
 
+pub(crate) const CONFIG: &str = "config.json";
 const PID_FILE: &str = "pid";
 const LOG_FILE: &str = "runtime.log";
 /// Each task has a state directory of its own, so that removing a task needs no call to the runtime.

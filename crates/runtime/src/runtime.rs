@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use crate::bundle::{self, Host};
 use crate::cgroup::Cgroups;
-use crate::oci::OciRuntime;
+use crate::oci::{CONFIG, OciRuntime};
 use crate::supervisor::{self, client::Client, protocol::TASKS};
 use crate::task::{MANIFEST, Manifest};
 use crate::{ContainerSpec, Context, Error, Sandbox, Signal, Task, TaskId, capabilities, files, rootfs};
@@ -123,7 +123,7 @@ fn write_bundle(task: &Task, spec: &ContainerSpec) -> Result<(), Error> {
     files::create_dir(&dir, 0o700)?;
     files::write_record(&dir.join(MANIFEST), &*task.manifest)?;
     let user = spec.user.resolve(&rootfs::mount(&dir, &spec.layers)?)?;
-    files::write_record(&dir.join("config.json"), &bundle::config(spec, &user, &task.manifest.cgroup, task.shared.host))
+    files::write_record(&dir.join(CONFIG), &bundle::config(spec, &user, &task.manifest.cgroup, task.shared.host))
 }
 
 fn probe_spec(layer: PathBuf) -> ContainerSpec {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::oci::{self, OciRuntime};
+use crate::oci::{self, CONFIG, OciRuntime};
 use crate::runtime::Shared;
 use crate::supervisor::protocol::{ENDED, Ended, LOG, Request, STARTED, Started};
 use crate::{Error, ExecOutput, Signal, exec, files, rootfs};
@@ -172,6 +172,8 @@ impl Task {
     fn free(&self, dir: &Path) -> Result<(), Error> {
         self.shared.cgroups.destroy(&self.manifest.cgroup)?;
         rootfs::remove(dir)?;
+        // It may hold secrets. If it stays, it goes with the directory.
+        let _ = std::fs::remove_file(dir.join(CONFIG));
         files::remove_dir(&dir.join(oci::STATE_DIR))
     }
 }

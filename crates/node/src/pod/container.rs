@@ -5,18 +5,30 @@ use std::net::Ipv4Addr;
 use skerry_images::{Image, ImageConfig};
 use skerry_runtime::{Capabilities, ContainerSpec, Limits, Task, TaskId, UserSpec, files};
 
-use super::env::Environment;
+use super::env::{Environment, Sources};
 use super::spec::{Container, Pod};
 use super::state::{Note, Problem};
 use super::{sandbox, support};
 use crate::Error;
 use crate::context::Context;
 
-const BAD_CONFIG: &str = "CreateContainerConfigError";
+pub const BAD_CONFIG: &str = "CreateContainerConfigError";
 const CREATE_FAILED: &str = "CreateContainerError";
 
-pub async fn start(context: &Context, pod: &Pod, index: usize, image: Image, note: &Note) -> Result<Task, Problem> {
-    let spec = describe(context, pod, pod.container(index), &image)?;
+/// What a run needs beside its spec.
+pub struct Ingredients {
+    pub image: Image,
+    pub address: Ipv4Addr,
+    pub note: Note,
+}
+
+pub async fn start(context: &Context, pod: &Pod, index: usize, with: Ingredients) -> Result<Task, Problem> {
+    let (container, Ingredients { image, address, note }) = (pod.container(index), with);
+    let unsupported = support::blocking(pod, container);
+    if !unsupported.is_empty() {
+        return Err(Problem::new(BAD_CONFIG, format!("Skerry does not support {}", unsupported.join(", "))));
+    }
+    let spec = describe(context, pod, container, &image, environment(context, pod, container, address).await?)?;
     let _turn = context.launches.acquire().await;
     let id = TaskId::random();
     let launch = async {
@@ -46,19 +58,31 @@ async fn unpin(context: &Context, id: &TaskId) -> Result<(), Error> {
     Ok(files::blocking(move || images.unpin(owner.as_str())).await?)
 }
 
-/// The container's own variables.
-pub fn environment(context: &Context, container: &Container) -> Result<Environment, Problem> {
-    let api_service = Ipv4Addr::from_bits(context.network.config().service_cidr.network().to_bits() + 1);
-    Environment::new(api_service, &container.env).map_err(|error| Problem::new(BAD_CONFIG, error))
+pub fn base_environment(context: &Context) -> Environment {
+    Environment::new(Ipv4Addr::from_bits(context.network.config().service_cidr.network().to_bits() + 1))
 }
 
-fn describe(context: &Context, pod: &Pod, container: &Container, image: &Image) -> Result<ContainerSpec, Problem> {
-    let unsupported = support::blocking(pod, container);
-    if !unsupported.is_empty() {
-        return Err(Problem::new(BAD_CONFIG, format!("Skerry does not support {}", unsupported.join(", "))));
-    }
+async fn environment(
+    context: &Context,
+    pod: &Pod,
+    container: &Container,
+    address: Ipv4Addr,
+) -> Result<Environment, Problem> {
+    let mut sources = Sources::new(pod, context.network.node_address(), address);
+    sources.fetch(&context.api, container).await.map_err(|error| Problem::new(BAD_CONFIG, error))?;
+    let mut environment = base_environment(context);
+    sources.fill(container, &mut environment).map_err(|error| Problem::new(BAD_CONFIG, error))?;
+    Ok(environment)
+}
+
+fn describe(
+    context: &Context,
+    pod: &Pod,
+    container: &Container,
+    image: &Image,
+    mut environment: Environment,
+) -> Result<ContainerSpec, Problem> {
     let (sandbox, security) = (sandbox::of(context, pod), &container.security_context);
-    let mut environment = environment(context, container)?;
     let directories = [container.working_dir.as_str(), &image.config.working_dir, "/"];
     let working_dir = directories.into_iter().find(|dir| !dir.is_empty()).unwrap_or_default();
     Ok(ContainerSpec {
@@ -144,12 +168,13 @@ mod tests {
         let image = ImageConfig { entrypoint: vec!["entry".into()], cmd: vec!["cmd".into()], ..ImageConfig::default() };
         for (container, line) in [
             (json!({}), "entry cmd"),
-            (json!({"args": ["$(A)"], "env": [{"name": "A", "value": "1"}]}), "entry 1"),
+            (json!({"args": ["$(A)"]}), "entry 1"),
             (json!({"command": ["sh"]}), "sh"),
             (json!({"command": ["sh"], "args": ["x"]}), "sh x"),
         ] {
             let pod = pod_with(json!({"containers": [container]}));
-            let mut environment = Environment::new(Ipv4Addr::LOCALHOST, &pod.container(0).env).unwrap();
+            let mut environment = Environment::new(Ipv4Addr::LOCALHOST);
+            environment.declare("A", "1").unwrap();
             assert_eq!(command_line(pod.container(0), &image, &mut environment).unwrap().join(" "), line);
         }
     }

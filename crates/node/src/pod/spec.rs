@@ -67,8 +67,10 @@ pub struct Spec {
     pub containers: Vec<Container>,
     pub restart_policy: RestartPolicy,
     pub termination_grace_period_seconds: i64,
-    pub image_pull_secrets: Vec<Named>,
+    pub image_pull_secrets: Vec<Reference>,
     pub readiness_gates: Vec<ReadinessGate>,
+    pub node_name: String,
+    pub service_account_name: String,
     pub hostname: String,
     pub subdomain: String,
     pub host_network: bool,
@@ -90,10 +92,13 @@ pub enum RestartPolicy {
     Never,
 }
 
+/// A ConfigMap or a Secret, or one key of it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct Named {
+pub struct Reference {
     pub name: String,
+    pub key: String,
+    pub optional: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -111,6 +116,7 @@ pub struct Container {
     pub command: Vec<String>,
     pub args: Vec<String>,
     pub working_dir: String,
+    pub env_from: Vec<EnvFrom>,
     pub env: Vec<Variable>,
     pub ports: Vec<Port>,
     pub resources: Requirements,
@@ -132,12 +138,35 @@ pub enum PullPolicy {
 
 /// An environment variable or an HTTP header.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Variable {
     pub name: String,
     pub value: String,
+    pub value_from: Option<Box<ValueSource>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ValueSource {
+    pub config_map_key_ref: Option<Reference>,
+    pub secret_key_ref: Option<Reference>,
+    pub field_ref: Option<FieldReference>,
     #[serde(flatten)]
     pub other: OtherFields,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FieldReference {
+    pub field_path: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EnvFrom {
+    pub prefix: String,
+    pub config_map_ref: Option<Reference>,
+    pub secret_ref: Option<Reference>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use skerry_runtime::{Exit, TaskId};
 
+use super::container::BAD_CONFIG;
 use crate::probe::ProbeKind;
 
 #[derive(Clone, Debug, Default)]
@@ -85,7 +86,12 @@ pub struct Setback {
 
 impl Setback {
     pub fn retry_at(&self) -> Timestamp {
-        self.at + back_off(self.count)
+        // A missing ConfigMap costs little to look for, and its pod should not wait long once it is there.
+        let pause = match self.problem.reason {
+            BAD_CONFIG => SignedDuration::from_secs(self.count.min(10).into()),
+            _ => back_off(self.count),
+        };
+        self.at + pause
     }
 }
 

@@ -3,7 +3,7 @@
 use super::spec::{Container, OtherFields, Pod};
 
 /// A container that uses one of these would misbehave without it, so it is not started.
-const BLOCKING: [&str; 5] = ["volumeMounts", "volumeDevices", "envFrom", "restartPolicy", "restartPolicyRules"];
+const BLOCKING: [&str; 4] = ["volumeMounts", "volumeDevices", "restartPolicy", "restartPolicyRules"];
 const IGNORED_IN_POD: [&str; 10] = [
     "activeDeadlineSeconds",
     "dnsConfig",
@@ -22,8 +22,10 @@ const IGNORED_IN_SECURITY: [&str; 5] = ["appArmorProfile", "procMount", "seLinux
 /// The fields that keep this container from starting.
 pub fn blocking(pod: &Pod, container: &Container) -> Vec<String> {
     let probes = [&container.startup_probe, &container.liveness_probe, &container.readiness_probe];
+    let draws_on = |name| container.env.iter().flat_map(|env| &env.value_from).any(|from| from.other.contains(name));
     let nested = [
-        ("env[].valueFrom", container.env.iter().any(|variable| variable.other.contains("valueFrom"))),
+        ("resourceFieldRef", draws_on("resourceFieldRef")),
+        ("fileKeyRef", draws_on("fileKeyRef")),
         ("securityContext.privileged", container.security_context.other.contains("privileged")),
         ("grpc probes", probes.into_iter().flatten().any(|probe| probe.other.contains("grpc"))),
         ("hostUsers: false", pod.spec.host_users == Some(false)),
@@ -75,11 +77,11 @@ mod tests {
             "shareProcessNamespace": false,
             "containers": [
                 {"name": "plain", "volumeMounts": [], "lifecycle": {}, "env": [{"name": "A", "value": "1"}]},
-                {"name": "c", "tty": true, "volumeMounts": [{}], "env": [{"name": "A", "valueFrom": {"fieldRef": {}}}]},
+                {"name": "c", "tty": true, "volumeMounts": [{}], "env": [{"name": "A", "valueFrom": {"fileKeyRef": {"key": "k"}}}]},
             ],
         }));
         assert_eq!(ignored(&pod), ["spec.hostAliases", "spec.containers{c}.tty"]);
         assert!(blocking(&pod, pod.container(0)).is_empty());
-        assert_eq!(blocking(&pod, pod.container(1)), ["volumeMounts", "env[].valueFrom"]);
+        assert_eq!(blocking(&pod, pod.container(1)), ["volumeMounts", "fileKeyRef"]);
     }
 }

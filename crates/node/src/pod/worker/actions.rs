@@ -1,11 +1,11 @@
 //! Starts what the planner asks for.
 
-use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use skerry_reconcile::Event;
 use skerry_runtime::{Signal, Task, parse_signal};
 
+use super::super::container::Ingredients;
 use super::super::plan::Action;
 use super::super::state::{Note, Run, SandboxState, Step, Stop, StopCause};
 use super::super::{container, image, sandbox};
@@ -56,7 +56,8 @@ impl Worker {
 
     fn start(&mut self, index: usize) {
         let container = &mut self.state.containers[index];
-        let (Some(image), SandboxState::Ready { id }) = (self.slots[index].image.take(), &self.state.sandbox) else {
+        let ready = (self.slots[index].image.take(), &self.state.sandbox, self.state.address);
+        let (Some(image), SandboxState::Ready { id }, Some(address)) = ready else {
             container.step = Step::Idle;
             return;
         };
@@ -73,8 +74,9 @@ impl Worker {
             image_id: image.status_id().to_owned(),
             stop_signal: image.config.stop_signal.clone(),
         };
+        let with = Ingredients { image, address, note: note.clone() };
         self.spawn(async move {
-            let launched = match container::start(&context, &pod, index, image, &note).await {
+            let launched = match container::start(&context, &pod, index, with).await {
                 Ok(task) => Ok((observe(&task, note).await, task)),
                 Err(problem) => Err(problem),
             };
@@ -121,14 +123,17 @@ impl Worker {
     }
 
     fn probe(&mut self, index: usize, run: &Run, task: Task) {
+        // Without an address the sandbox was lost, and the container is about to be stopped.
+        let Some(address) = self.state.address else { return };
         let mut container = self.pod.container(index).clone();
-        if let Ok(mut environment) = container::environment(&self.context, &container) {
-            let probes = [&mut container.startup_probe, &mut container.liveness_probe, &mut container.readiness_probe];
-            for exec in probes.into_iter().flatten().filter_map(|probe| probe.exec.as_mut()) {
-                exec.command = environment.expand_all(&exec.command).unwrap_or_else(|_| exec.command.clone());
-            }
+        let mut environment = container::base_environment(&self.context);
+        // A probe's command sees only the variables that the spec spells out. They fitted when the container started.
+        let mut literals = container.env.iter().filter(|variable| variable.value_from.is_none());
+        let _ = literals.try_for_each(|variable| environment.declare(&variable.name, &variable.value));
+        let probes = [&mut container.startup_probe, &mut container.liveness_probe, &mut container.readiness_probe];
+        for exec in probes.into_iter().flatten().filter_map(|probe| probe.exec.as_mut()) {
+            exec.command = environment.expand_all(&exec.command).unwrap_or_else(|_| exec.command.clone());
         }
-        let address = self.state.address.unwrap_or(Ipv4Addr::UNSPECIFIED);
         let target = Target { container, task, address, since: run.started_at.unwrap_or_default() };
         let (outbox, id, started) = (self.outbox.clone(), run.id.clone(), run.started);
         let report = move |finding| drop(outbox.send(Outcome::Probe(index, id.clone(), finding)));

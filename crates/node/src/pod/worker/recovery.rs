@@ -25,10 +25,9 @@ impl Worker {
                 _ => self.clean_up(task, Cleanup::Remove),
             }
         }
-        for (container, reported) in self.state.containers.iter_mut().zip(self.pod.status.containers()) {
-            if container.latest.is_none() {
-                container.latest = remembered_run(reported, Timestamp::now());
-            }
+        for (container, spec) in self.state.containers.iter_mut().zip(self.pod.containers()) {
+            let reported = self.pod.status.containers().find(|status| status.name == spec.name);
+            container.latest = container.latest.take().or_else(|| remembered_run(reported?, Timestamp::now()));
         }
     }
 

@@ -1,17 +1,29 @@
 //! A container's environment, and `$(NAME)` references to it.
 
+mod sources;
+
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
-use super::spec::Variable;
+pub use self::sources::Sources;
 
 /// More than the kernel passes to a program. References can double a value at each step, so growth needs a bound.
 const LIMIT: usize = 4 << 20;
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("the environment and the command line expand to more than {} MiB", LIMIT >> 20)]
-pub struct TooLarge;
+pub enum Error {
+    #[error("the environment and the command line expand to more than {} MiB", LIMIT >> 20)]
+    TooLarge,
+    #[error("the variable {0} is not UTF-8 text, or holds a NUL")]
+    NotText(String),
+    #[error("{kind} {name:?} not found")]
+    NoObject { kind: String, name: String },
+    #[error("couldn't find key {key} in {object}")]
+    NoKey { key: String, object: String },
+    #[error("a variable cannot refer to the field {0}")]
+    NoField(String),
+}
 
 /// The variables that a pod's spec can refer to, which leaves out the image's.
 pub struct Environment {
@@ -20,21 +32,29 @@ pub struct Environment {
 }
 
 impl Environment {
-    pub fn new(api_service: Ipv4Addr, declared: &[Variable]) -> Result<Self, TooLarge> {
-        let mut environment = Self { variables: api_variables(api_service), room: LIMIT };
-        for variable in declared {
-            let value = environment.expand(&variable.value)?;
-            environment.variables.insert(variable.name.clone(), value);
-        }
-        Ok(environment)
+    pub fn new(api_service: Ipv4Addr) -> Self {
+        Self { variables: api_variables(api_service), room: LIMIT }
     }
 
-    pub fn expand_all(&mut self, texts: &[String]) -> Result<Vec<String>, TooLarge> {
+    /// Sets a variable to a value that may refer to earlier ones.
+    pub fn declare(&mut self, name: &str, template: &str) -> Result<(), Error> {
+        let value = self.expand(template)?;
+        self.set(name, value.as_bytes())
+    }
+
+    fn set(&mut self, name: &str, value: &[u8]) -> Result<(), Error> {
+        self.room = self.room.checked_sub(name.len() + value.len()).ok_or(Error::TooLarge)?;
+        let text = str::from_utf8(value).ok().filter(|text| !text.contains('\0'));
+        self.variables.insert(name.to_owned(), text.ok_or_else(|| Error::NotText(name.to_owned()))?.to_owned());
+        Ok(())
+    }
+
+    pub fn expand_all(&mut self, texts: &[String]) -> Result<Vec<String>, Error> {
         texts.iter().map(|text| self.expand(text)).collect()
     }
 
     /// `$$` is a dollar sign, and a reference to an unknown name stays as it is.
-    fn expand(&mut self, mut text: &str) -> Result<String, TooLarge> {
+    fn expand(&mut self, mut text: &str) -> Result<String, Error> {
         let mut expanded = String::new();
         // Without this, each unclosed reference would search the rest of the text.
         let unclosed_tail = text.rfind(')').map_or(text.len(), |last| text.len() - last - 1);
@@ -46,7 +66,7 @@ impl Environment {
                 None if text.starts_with("$$") => ("$", &text[2..]),
                 None => text.split_at(text.find('$').map_or(text.len(), |dollar| dollar.max(1))),
             };
-            self.room = self.room.checked_sub(piece.len()).ok_or(TooLarge)?;
+            self.room = self.room.checked_sub(piece.len()).ok_or(Error::TooLarge)?;
             expanded.push_str(piece);
             text = rest;
         }
@@ -82,13 +102,10 @@ fn api_variables(address: Ipv4Addr) -> BTreeMap<String, String> {
 mod tests {
     use super::*;
 
-    fn environment(pairs: &[(&str, &str)]) -> Result<Environment, TooLarge> {
-        let variable = |(name, value): &(&str, &str)| Variable {
-            name: (*name).into(),
-            value: (*value).into(),
-            ..Variable::default()
-        };
-        Environment::new(Ipv4Addr::new(10, 43, 0, 1), &pairs.iter().map(variable).collect::<Vec<_>>())
+    fn environment(pairs: &[(&str, &str)]) -> Result<Environment, Error> {
+        let mut environment = Environment::new(Ipv4Addr::new(10, 43, 0, 1));
+        pairs.iter().try_for_each(|(name, value)| environment.declare(name, value))?;
+        Ok(environment)
     }
 
     #[test]
@@ -110,7 +127,7 @@ mod tests {
     #[test]
     fn doubling_is_refused_early() {
         let pairs: Vec<_> = [("A", "x")].into_iter().chain([("A", "$(A)$(A)"); 64]).collect();
-        assert_eq!(environment(&pairs).err(), Some(TooLarge));
+        assert_eq!(environment(&pairs).err(), Some(Error::TooLarge));
     }
 
     #[test]
