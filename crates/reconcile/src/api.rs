@@ -14,7 +14,7 @@ const JSON: &str = "application/json";
 pub enum ApiError {
     #[error("{operation}: {message}")]
     Refused { operation: String, code: u16, reason: String, message: String, causes: Vec<String> },
-    #[error("{operation}: {source}")]
+    #[error("{operation}: {}", root_cause(source))]
     Transport { operation: String, source: Box<kube::Error> },
     #[error("cannot read the API server's answer: {0}")]
     Answer(#[from] serde_json::Error),
@@ -219,4 +219,9 @@ pub(crate) fn transport(method: &Method, uri: &str, source: kube::Error) -> ApiE
 
 fn operation(method: &Method, uri: &str) -> String {
     format!("{method} {}", uri.split_once('?').map_or(uri, |(path, _)| path))
+}
+
+/// The outer layers of a connection error say only that there was one.
+fn root_cause(error: &kube::Error) -> &dyn std::error::Error {
+    std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source()).last().unwrap_or(error)
 }

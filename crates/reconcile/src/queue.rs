@@ -168,3 +168,60 @@ impl<K: Clone + Ord + Hash + Display + Send + 'static> Queue<K> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::mpsc;
+
+    use super::*;
+
+    /// Runs for an hour of paused time. Returns each key with the millisecond at which its reconcile started.
+    async fn starts(queue: &Queue<u32>, concurrency: usize, work: fn(&Queue<u32>, usize) -> bool) -> Vec<(u32, u128)> {
+        let (origin, (sender, mut started)) = (Instant::now(), mpsc::unbounded_channel());
+        let calls = Mutex::new(0..);
+        let run = queue.run("test", concurrency, |key| {
+            sender.send((key, origin.elapsed().as_millis())).unwrap();
+            let (queue, call) = (queue.clone(), calls.lock().next().unwrap());
+            async move {
+                let succeeded = work(&queue, call);
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                succeeded.then_some(()).ok_or("failed")
+            }
+        });
+        tokio::time::timeout(Duration::from_secs(3600), run).await.unwrap_err();
+        std::iter::from_fn(|| started.try_recv().ok()).collect()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn keys_are_deduplicated_and_concurrency_is_bounded() {
+        let queue = Queue::default();
+        [1, 2, 1, 3, 2].into_iter().for_each(|key| queue.add(key));
+        assert_eq!(starts(&queue, 2, |_, _| true).await, [(1, 0), (2, 0), (3, 100)]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_key_added_during_its_reconcile_runs_once_afterwards() {
+        let queue = Queue::default();
+        queue.add(1);
+        let work = |queue: &Queue<u32>, call| {
+            (0..3).filter(|_| call == 0).for_each(|_| queue.add(1));
+            true
+        };
+        assert_eq!(starts(&queue, 8, work).await, [(1, 0), (1, 100)]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_shortest_delay_holds() {
+        let queue = Queue::default();
+        [900, 300, 600].into_iter().for_each(|delay| queue.add_after(1, Duration::from_millis(delay)));
+        assert_eq!(starts(&queue, 1, |_, _| true).await, [(1, 300)]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn panics_and_errors_back_off_until_a_success() {
+        let queue = Queue::default();
+        queue.add(1);
+        let work = |_: &Queue<u32>, call| if call == 0 { panic!("a bug") } else { call == 3 };
+        assert_eq!(starts(&queue, 1, work).await, [(1, 0), (1, 5), (1, 115), (1, 235)]);
+    }
+}

@@ -108,3 +108,40 @@ fn event_name(object: &str, id: i128) -> String {
     let prefix = object[..object.floor_char_boundary(230)].trim_end_matches(['-', '.']);
     format!("{prefix}.{id:x}")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Meta, Resource};
+
+    fn report(history: &mut History, pod: &str, message: &str, second: i64) -> Option<Occurrence> {
+        let object = ObjectRef::new(Resource::new("v1", "Pod", "pods"), &Meta { name: pod.into(), ..Meta::default() });
+        history.observe(&object, Event::warning("BackOff", message), Timestamp::from_second(second).unwrap())
+    }
+
+    #[test]
+    fn a_repeat_raises_the_count_of_one_event() {
+        let history = &mut History::default();
+        let [first, other, again] = ["x", "y", "x"].map(|message| report(history, "a", message, 1).unwrap());
+        assert_eq!((&again.name, again.count), (&first.name, 2));
+        assert_ne!(other.name, first.name);
+    }
+
+    #[test]
+    fn a_flood_is_combined_and_then_limited_but_still_counted() {
+        let history = &mut History::default();
+        let written: Vec<_> = (0..100).filter_map(|number| report(history, "a", &number.to_string(), 1)).collect();
+        assert_eq!((written.len(), written[8].count, written[24].count), (25, 1, 16));
+        assert_eq!(written[9].event.message, "(combined from similar events): 9");
+        assert!(report(history, "b", "another object", 1).is_some());
+        assert_eq!(report(history, "a", "later", 301).unwrap().count, 92);
+    }
+
+    #[test]
+    fn memory_and_names_are_bounded() {
+        let history = &mut History::default();
+        (0..5 * GENERATION).for_each(|number| drop(report(history, &number.to_string(), "x", 1)));
+        assert!(history.recent.len() + history.older.len() <= 2 * GENERATION);
+        assert!(report(history, &"a".repeat(253), "x", 1 << 31).unwrap().name.len() <= 253);
+    }
+}

@@ -4,6 +4,8 @@ mod any;
 mod cache;
 mod index;
 mod reflector;
+#[cfg(test)]
+mod tests;
 mod typed;
 
 use std::{any::TypeId, sync::Arc};

@@ -157,3 +157,28 @@ impl From<Pod> for PodSummary {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn requests_are_the_peak_over_the_pods_life() {
+        let plain = |cpu| json!({"resources": {"requests": {"cpu": cpu}}});
+        let sidecar = |cpu| json!({"restartPolicy": "Always", "resources": {"requests": {"cpu": cpu}}});
+        let cases = [
+            (json!({"containers": [plain("100m"), plain("1"), {}]}), 1100),
+            (json!({"containers": [plain("1")], "initContainers": [plain("3"), plain("2")]}), 3000),
+            (json!({"containers": [plain("3")], "initContainers": [plain("2"), sidecar("1")]}), 4000),
+            (json!({"containers": [plain("1")], "initContainers": [sidecar("1"), plain("2")]}), 3000),
+            (json!({"containers": [plain("1")], "overhead": {"cpu": "50m"}}), 1050),
+            (json!({"containers": [plain("1")], "resources": {"requests": {"cpu": "2"}}}), 2000),
+        ];
+        for (spec, milli_cpu) in cases {
+            let pod: PodSummary = serde_json::from_value(json!({"spec": spec})).unwrap();
+            assert_eq!(pod.requests.milli_cpu, milli_cpu, "{spec}");
+        }
+    }
+}
