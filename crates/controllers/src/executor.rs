@@ -30,7 +30,7 @@ impl Error {
     /// The write that failed and the cause, unless that is one of the races which a retry settles.
     pub fn refusal(&self) -> Option<(&Write, String)> {
         let Self::Write { write, source } = self else { return None };
-        let race = source.is_conflict() || source.is_already_exists() || source.is_namespace_terminating();
+        let race = source.is_conflict() || source.is_already_exists();
         (!race).then(|| (&**write, source.message()))
     }
 }
@@ -72,7 +72,11 @@ impl Executor {
         // Boxed, so that the many reconciles with nothing to do stay small.
         let outcome = Box::pin(self.perform(subject, actions, &mut written)).await;
         tokio::time::timeout(CACHE_PATIENCE, self.await_caches(written)).await.map_err(|_| Error::StaleCache)?;
-        outcome
+        match outcome {
+            // The subject is about to go with its namespace, so there is nothing to retry or report.
+            Err(Error::Write { source, .. }) if source.is_namespace_terminating() => Ok(()),
+            outcome => outcome,
+        }
     }
 
     async fn perform(

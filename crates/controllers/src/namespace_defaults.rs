@@ -106,3 +106,24 @@ impl Controller {
             .await
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    #[test]
+    fn what_is_missing_or_altered_is_restored_unless_the_namespace_is_going() {
+        let cases = [
+            (false, false, None, vec!["create ServiceAccount default", "create ConfigMap kube-root-ca.crt"]),
+            (false, true, Some("altered"), vec!["patch ConfigMap kube-root-ca.crt"]),
+            (false, true, Some("pem"), vec![]),
+            (true, false, None, vec![]),
+        ];
+        for (deleting, has_account, published, expected) in cases {
+            let namespace = Meta { deletion_timestamp: deleting.then(|| at(0)), ..Meta::default() };
+            let map = published.map(|pem| parse::<ConfigMap>(&object(ROOT_CA, json!({"data": {ROOT_CA_KEY: pem}}))));
+            assert_eq!(summary(&plan(&namespace, has_account, map.as_deref(), "pem")), expected);
+        }
+    }
+}

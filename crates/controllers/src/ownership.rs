@@ -1,7 +1,9 @@
 //! Adoption and release: a controller owns exactly the objects that its selector matches.
 
-use skerry_reconcile::{Change, Meta, Object, Resource};
-use skerry_schema::selector::LabelSelector;
+use std::sync::Arc;
+
+use skerry_reconcile::{Change, Informer, Labels, Meta, Object, Projection, Resource};
+use skerry_schema::selector::{LabelSelector, Operator};
 
 use crate::action::{Action, Write};
 
@@ -35,6 +37,18 @@ impl Owner<'_> {
             Write::set_metadata(resource.clone(), candidate, "ownerReferences", owners)
         })
     }
+}
+
+/// The objects without a controller that a selector may match. The label index keeps this from scanning a namespace.
+pub fn adoptable<T: Projection>(informer: &Informer<T>, namespace: &str, selector: &LabelSelector) -> Vec<Arc<T>> {
+    let equalities = selector.requirements().iter().filter(|requirement| requirement.operator() == Operator::Equals);
+    let labels: Labels = equalities.filter_map(|equal| Some((equal.key(), equal.values().first()?.as_str()))).collect();
+    if labels.is_empty() {
+        return informer.uncontrolled(namespace);
+    }
+    let mut matching = informer.labelled(namespace, &labels);
+    matching.retain(|object| object.meta().controller().is_none());
+    matching
 }
 
 /// An empty selector selects nothing here, so that it can never seize a whole namespace.

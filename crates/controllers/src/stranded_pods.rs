@@ -104,3 +104,18 @@ impl Controller {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::*;
+
+    #[test]
+    fn pods_are_failed_and_deleted_once_the_node_has_stayed_away() {
+        let pods = [pod("a", json!({})), pod("b", json!({"status": {"phase": "Succeeded"}}))];
+        assert_eq!(summary(&plan(&pods, Duration::from_secs(15), at(0))), ["recheck 25s"]);
+        let actions = plan(&pods, QUARANTINE, at(0));
+        assert_eq!(summary(&actions), ["status Pod a", "delete Pod a", "delete Pod b"]);
+        assert_eq!(body(writes(&actions)[1])["gracePeriodSeconds"], 0);
+    }
+}

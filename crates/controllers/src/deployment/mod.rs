@@ -88,7 +88,7 @@ impl Controller {
         let namespace = &deployment.metadata.namespace;
         // Read first, so that a set of its own which appears meanwhile is not taken for a collision.
         let next_name_taken = self.sets.get(&Key::new(namespace, &deployment.next_set_name())).is_some();
-        let uncontrolled = self.sets.uncontrolled(namespace);
+        let uncontrolled = ownership::adoptable(&self.sets, namespace, &deployment.spec.selector.parsed);
         let sets = self.sets.owned_by(&deployment.metadata.uid);
         let uids = sets.iter().filter(|_| deployment.recreates()).map(|set| set.metadata.uid.clone());
         let with_live_pods = uids.filter(|uid| self.pods.owned_by(uid).iter().any(|pod| !pod.is_finished())).collect();

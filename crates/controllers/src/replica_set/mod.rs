@@ -70,6 +70,7 @@ impl Controller {
         let siblings = owner.into_iter().flat_map(|owner| self.sets.owned_by(&owner.uid));
         let siblings = siblings.filter(|sibling| sibling.metadata.uid != set.metadata.uid);
         let cousins = siblings.flat_map(|sibling| self.pods.owned_by(&sibling.metadata.uid)).collect();
-        Observed { set, pods, cousins, uncontrolled: self.pods.uncontrolled(&set.metadata.namespace) }
+        let uncontrolled = ownership::adoptable(&self.pods, &set.metadata.namespace, &set.spec.selector);
+        Observed { set, pods, cousins, uncontrolled }
     }
 }
