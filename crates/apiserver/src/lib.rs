@@ -1,1 +1,32 @@
 //! The Kubernetes API: identity, authorisation, the write pipeline, watches and discovery.
+//!
+//! A request passes through `router`, which authenticates and authorises it, and finds its endpoint
+//! in the `catalog`. Reads are answered from `storage`; writes go through the `pipeline`.
+#![forbid(unsafe_code)]
+
+mod admission;
+mod auth;
+mod bootstrap;
+mod call;
+mod catalog;
+mod cluster;
+mod discovery;
+mod error;
+mod listener;
+mod openapi;
+mod pipeline;
+mod pki;
+mod router;
+mod server;
+mod storage;
+mod subresources;
+mod value;
+mod verbs;
+mod wire;
+
+pub use auth::Component;
+pub use pki::{Credentials, Pki, PkiError, write_private};
+pub use server::{Config, LocalConnection, Server, StartError};
+
+/// The release of Kubernetes whose API this is.
+pub const KUBERNETES_VERSION: &str = concat!("v1.34.3+skerry.", env!("CARGO_PKG_VERSION"));

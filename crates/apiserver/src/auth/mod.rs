@@ -1,0 +1,13 @@
+//! Who is asking, and what they may do.
+
+mod authenticate;
+pub mod escalation;
+mod rbac;
+pub mod roles;
+mod rule;
+mod user;
+
+pub use authenticate::Authenticator;
+pub use rbac::Rbac;
+pub use rule::{Action, Thing};
+pub use user::{Component, User};

@@ -1,0 +1,78 @@
+//! Identities.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// The group whose members may do everything.
+pub const MASTERS: &str = "system:masters";
+pub const AUTHENTICATED: &str = "system:authenticated";
+/// The node that runs in the server's own process.
+pub const EMBEDDED_NODES: &str = "system:skerry:embedded-nodes";
+
+/// Serialises as the API's UserInfo.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct User {
+    pub username: String,
+    pub uid: String,
+    pub groups: Vec<String>,
+    pub extra: BTreeMap<String, Vec<String>>,
+}
+
+impl User {
+    pub fn authenticated(name: &str, groups: &[&str]) -> Self {
+        let groups = groups.iter().chain(&[AUTHENTICATED]).map(|group| (*group).to_owned()).collect();
+        Self { username: name.to_owned(), groups, ..Self::default() }
+    }
+
+    pub fn admin() -> Self {
+        Self::authenticated("admin", &[MASTERS])
+    }
+
+    /// The namespace and name of the service account that this is.
+    pub fn service_account(&self) -> Option<(&str, &str)> {
+        self.username.strip_prefix("system:serviceaccount:")?.split_once(':')
+    }
+
+    pub fn is_in(&self, group: &str) -> bool {
+        self.groups.iter().any(|own| own == group)
+    }
+}
+
+/// A part of Skerry that uses the API from within the server's process, with rights of its own.
+#[derive(Clone, Copy, Debug)]
+pub enum Component<'a> {
+    /// The API server's own upkeep.
+    ApiServer,
+    /// The informers that the others share.
+    Informers,
+    Controllers,
+    Scheduler,
+    Network,
+    Node(&'a str),
+}
+
+impl Component<'_> {
+    pub(crate) fn user(self) -> User {
+        match self {
+            Self::ApiServer => User::authenticated("system:apiserver", &[MASTERS]),
+            Self::Informers => User::authenticated("system:skerry:informers", &[]),
+            Self::Controllers => User::authenticated("system:kube-controller-manager", &[]),
+            Self::Scheduler => User::authenticated("system:kube-scheduler", &[]),
+            Self::Network => User::authenticated("system:skerry:network", &[]),
+            Self::Node(name) => User::authenticated(&format!("system:node:{name}"), &["system:nodes", EMBEDDED_NODES]),
+        }
+    }
+
+    /// Its name in managed fields: upstream's, which tools that compare objects know to pass over.
+    pub(crate) fn manager(self) -> &'static str {
+        match self {
+            Self::ApiServer => "kube-apiserver",
+            Self::Informers | Self::Controllers => "kube-controller-manager",
+            Self::Scheduler => "kube-scheduler",
+            Self::Network => "skerry-network",
+            Self::Node(_) => "kubelet",
+        }
+    }
+}

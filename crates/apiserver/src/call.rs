@@ -1,0 +1,71 @@
+//! One authorised request for a resource.
+
+use std::sync::Arc;
+
+use http::HeaderMap;
+use serde_json::Value;
+
+use crate::auth::User;
+use crate::catalog::{Endpoint, Served};
+use crate::cluster::Cluster;
+use crate::error::{ApiError, Result, Subject};
+use crate::pipeline::Write;
+use crate::storage::Object;
+use crate::wire::{FieldValidation, Format, Query, Reader, Renderer, Target, Warnings};
+
+pub struct Call {
+    pub cluster: Arc<Cluster>,
+    pub user: Arc<User>,
+    /// Whether a component of this process asks. Those get no managed fields, which they never read.
+    pub is_local: bool,
+    pub endpoint: Arc<Endpoint>,
+    pub target: Target,
+    pub query: Query,
+    pub headers: HeaderMap,
+    pub warnings: Warnings,
+}
+
+impl Call {
+    pub fn served(&self) -> &Served {
+        &self.endpoint.served
+    }
+
+    /// The namespace that the object is stored in: none for a Namespace itself.
+    pub fn namespace(&self) -> &str {
+        if self.endpoint.namespaced { &self.target.namespace } else { "" }
+    }
+
+    pub fn subject(&self) -> Subject<'_> {
+        self.served().subject(&self.target.name)
+    }
+
+    /// The object that the path names.
+    pub fn object(&self) -> Result<Arc<Object>> {
+        self.served().find(self.namespace(), &self.target.name)
+    }
+
+    /// Reads what this endpoint takes.
+    pub fn reader(&self, validation: FieldValidation) -> Reader<'_> {
+        Reader { wire: &self.endpoint.wire, validation, warnings: &self.warnings }
+    }
+
+    /// The body that is posted to a subresource, which may not name another object than the path does.
+    pub fn read_subresource(&self, write: &Write<'_>, body: &[u8]) -> Result<Value> {
+        let posted = self.reader(write.options.validation).read(&self.headers, body)?;
+        for (key, wanted) in [("name", self.target.name.as_str()), ("namespace", self.namespace())] {
+            if posted["metadata"][key].as_str().is_some_and(|given| given != wanted) {
+                let kind = &self.endpoint.wire.kind;
+                return Err(ApiError::bad_request(format!("{key} in URL does not match {key} in {kind} object")));
+            }
+        }
+        Ok(posted)
+    }
+
+    pub fn format(&self) -> Format {
+        Format::negotiate(&self.headers, &self.query)
+    }
+
+    pub fn renderer(&self) -> Result<Renderer> {
+        Renderer::negotiate(&self.endpoint.served, &self.headers, &self.query, !self.is_local)
+    }
+}

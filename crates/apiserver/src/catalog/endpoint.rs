@@ -1,0 +1,65 @@
+//! The rows of discovery: each resource and subresource that a version serves.
+
+use std::sync::Arc;
+
+use super::{Served, WireKind};
+use crate::pipeline::Part;
+
+pub struct Endpoint {
+    /// `pods`, or `pods/log`.
+    pub name: String,
+    pub namespaced: bool,
+    /// What it takes and gives.
+    pub wire: WireKind,
+    pub verbs: &'static [&'static str],
+    pub served: Arc<Served>,
+    pub handler: Handler,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Handler {
+    Object(Part),
+    Scale,
+    Binding,
+    Log,
+}
+
+const ALL: &[&str] = &["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
+const ALL_BUT_COLLECTION_DELETE: &[&str] = &["create", "delete", "get", "list", "patch", "update", "watch"];
+const EDIT: &[&str] = &["get", "patch", "update"];
+
+impl Endpoint {
+    pub fn is_subresource(&self) -> bool {
+        self.name.contains('/')
+    }
+
+    pub fn all_of(served: &Arc<Served>) -> Vec<Self> {
+        let (resource, version) = (&served.resource, &served.version);
+        let endpoint = |suffix: &str, wire: &WireKind, verbs, handler| Self {
+            name: format!("{}{suffix}", resource.plural),
+            namespaced: resource.namespaced,
+            wire: wire.clone(),
+            verbs,
+            served: served.clone(),
+            handler,
+        };
+        let own = |suffix, verbs, handler| endpoint(suffix, &served.wire, verbs, handler);
+        let verbs = if served.is("", "namespaces") { ALL_BUT_COLLECTION_DELETE } else { ALL };
+        let mut endpoints = vec![own("", verbs, Handler::Object(Part::Whole))];
+        if version.has_status {
+            endpoints.push(own("/status", EDIT, Handler::Object(Part::Status)));
+        }
+        if let Some(scale) = &version.scale {
+            let (group, version) = if scale.in_own_group { (&*version.group, &*version.version) } else { ("autoscaling", "v1") };
+            endpoints.push(endpoint("/scale", &WireKind::builtin(group, version, "Scale"), EDIT, Handler::Scale));
+        }
+        if served.is("", "namespaces") {
+            endpoints.push(own("/finalize", &["update"], Handler::Object(Part::Finalizers)));
+        }
+        if served.is("", "pods") {
+            endpoints.push(endpoint("/binding", &WireKind::builtin("", "v1", "Binding"), &["create"], Handler::Binding));
+            endpoints.push(own("/log", &["get"], Handler::Log));
+        }
+        endpoints
+    }
+}

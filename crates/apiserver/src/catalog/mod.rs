@@ -1,0 +1,124 @@
+//! What the server serves: groups, their versions, and the endpoints of each.
+
+mod endpoint;
+mod served;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use skerry_kinds::Resource;
+
+pub use endpoint::{Endpoint, Handler};
+pub use served::{Served, WireKind, api_version};
+
+use crate::storage::Cache;
+use crate::wire::Document;
+
+/// The group of retired views only. It comes last, so that clients find each kind in its own group first.
+pub const RETIRED_GROUP: &str = "extensions";
+
+#[derive(Clone, Default)]
+pub struct Catalog {
+    /// In the order in which clients should try them.
+    pub groups: Vec<Group>,
+}
+
+#[derive(Clone)]
+pub struct Group {
+    pub name: String,
+    /// The preferred one first.
+    pub versions: Vec<GroupVersion>,
+}
+
+#[derive(Clone, Default)]
+pub struct GroupVersion {
+    pub version: String,
+    pub endpoints: BTreeMap<String, Arc<Endpoint>>,
+    pub openapi: Arc<OnceLock<Document>>,
+}
+
+impl Catalog {
+    pub fn builtin(cache: &Cache) -> Self {
+        let mut catalog = Self::default();
+        for resource in skerry_kinds::builtin() {
+            catalog.add(resource, cache);
+        }
+        catalog
+    }
+
+    fn add(&mut self, resource: Resource, cache: &Cache) {
+        let collection = cache.collection(&collection_name(&resource.group, &resource.plural));
+        let resource = Arc::new(resource);
+        for version in &resource.versions {
+            let wire = WireKind::new(&version.group, &version.version, &resource.kind, version.schema.clone(), true);
+            let served = Served { resource: resource.clone(), version: version.clone(), wire, collection: collection.clone() };
+            for endpoint in Endpoint::all_of(&Arc::new(served)) {
+                self.insert(&version.group, &version.version, endpoint);
+            }
+        }
+    }
+
+    fn insert(&mut self, group: &str, version: &str, endpoint: Endpoint) {
+        let index = self.groups.iter().position(|known| known.name == group).unwrap_or_else(|| {
+            let index = self.groups.partition_point(|known| known.name != RETIRED_GROUP);
+            self.groups.insert(index, Group { name: group.to_owned(), versions: Vec::new() });
+            index
+        });
+        let versions = &mut self.groups[index].versions;
+        let index = versions.binary_search_by_key(&rank(version), |known| rank(&known.version)).unwrap_or_else(|index| {
+            versions.insert(index, GroupVersion { version: version.to_owned(), ..GroupVersion::default() });
+            index
+        });
+        versions[index].endpoints.insert(endpoint.name.clone(), Arc::new(endpoint));
+        versions[index].openapi = Arc::default();
+    }
+
+    pub fn group(&self, name: &str) -> Option<&Group> {
+        self.groups.iter().find(|group| group.name == name)
+    }
+
+    pub fn group_version(&self, group: &str, version: &str) -> Option<&GroupVersion> {
+        self.group(group)?.versions.iter().find(|known| known.version == version)
+    }
+
+    pub fn endpoint(&self, group: &str, version: &str, name: &str) -> Option<&Arc<Endpoint>> {
+        self.group_version(group, version)?.endpoints.get(name)
+    }
+}
+
+pub fn collection_name(group: &str, plural: &str) -> String {
+    if group.is_empty() { plural.to_owned() } else { format!("{plural}.{group}") }
+}
+
+/// Sorts versions as Kubernetes prefers them: stable, beta, alpha, each newest first; then any others by name.
+fn rank(version: &str) -> (Reverse<Option<(u8, u32, u32)>>, &str) {
+    let numbers = || {
+        let rest = version.strip_prefix('v')?;
+        let staged = |word, stage| rest.split_once(word).map(|(major, minor)| (stage, major, minor));
+        let (stage, major, minor) = staged("alpha", 0).or(staged("beta", 1)).unwrap_or((2, rest, "0"));
+        Some((stage, major.parse().ok()?, minor.parse().ok()?))
+    };
+    (Reverse(numbers()), version)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_sort_by_stability_then_age() {
+        let wanted = ["v10", "v2", "v1", "v11beta2", "v3beta1", "v1beta2", "v1beta1", "v12alpha1", "foo1", "foo10"];
+        let mut versions = wanted;
+        versions.reverse();
+        versions.sort_by_key(|version| rank(version));
+        assert_eq!(versions, wanted);
+    }
+
+    #[test]
+    fn the_retired_group_comes_last() {
+        let catalog = Catalog::builtin(&Cache::default());
+        assert_eq!(catalog.groups.last().unwrap().name, RETIRED_GROUP);
+        assert_eq!(catalog.group("apps").unwrap().versions[0].version, "v1");
+    }
+}

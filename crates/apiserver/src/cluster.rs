@@ -1,0 +1,33 @@
+//! What all requests share.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use arc_swap::ArcSwap;
+use parking_lot::RwLock;
+use skerry_store::Store;
+
+use crate::admission::ServiceAllocator;
+use crate::auth::{Authenticator, Rbac};
+use crate::catalog::Catalog;
+use crate::storage::{Cache, Object, object_key};
+
+pub struct Cluster {
+    pub store: Arc<dyn Store>,
+    pub cache: Arc<Cache>,
+    pub catalog: ArcSwap<Catalog>,
+    pub authenticator: Authenticator,
+    pub rbac: Rbac,
+    pub services: ServiceAllocator,
+    /// The routes of each connected node, by its name.
+    pub nodes: RwLock<HashMap<String, axum::Router>>,
+    pub is_ready: AtomicBool,
+}
+
+impl Cluster {
+    /// An object of the collection called `plural.group`.
+    pub fn get(&self, collection: &str, namespace: &str, name: &str) -> Option<Arc<Object>> {
+        self.cache.collection(collection).get(&object_key(namespace, name))
+    }
+}

@@ -1,0 +1,64 @@
+//! TLS connections, with HTTP/1.1 or HTTP/2 on them.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use hyper::body::Incoming;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto;
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::TlsAcceptor;
+
+use crate::auth::Authenticator;
+use crate::cluster::Cluster;
+use crate::router::{self, Peer};
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long an HTTP/1.1 connection may wait for its next request, and an HTTP/2 one go without a ping.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
+/// Clients keep many watches on one connection.
+const MAX_STREAMS: u32 = 1000;
+/// What a connection holds of an answer that its client is slow to read.
+const SEND_BUFFER_BYTES: usize = 128 << 10;
+/// Accepting fails when descriptors run out, and would fail again at once.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+pub async fn serve(cluster: Arc<Cluster>, tls: TlsAcceptor, listener: TcpListener) -> Infallible {
+    loop {
+        match listener.accept().await {
+            Ok((stream, address)) => {
+                let connection = serve_connection(cluster.clone(), tls.clone(), stream);
+                tokio::spawn(async move {
+                    connection.await.unwrap_or_else(|cause| tracing::debug!("the connection from {address} ended: {cause}"));
+                });
+            }
+            Err(cause) => {
+                tracing::warn!("cannot accept a connection: {cause}");
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+}
+
+async fn serve_connection(cluster: Arc<Cluster>, tls: TlsAcceptor, stream: TcpStream) -> Result<(), axum::BoxError> {
+    stream.set_nodelay(true)?;
+    let stream = tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await??;
+    let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+    let peer = Peer::Remote(certificate.and_then(|der| Authenticator::certificate_holder(der)).map(Arc::new));
+    let service = service_fn(move |request: http::Request<Incoming>| {
+        let response = router::handle(cluster.clone(), peer.clone(), request.map(Body::new));
+        async { Ok::<_, Infallible>(response.await) }
+    });
+    let mut builder = auto::Builder::new(TokioExecutor::new());
+    builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT).max_buf_size(SEND_BUFFER_BYTES);
+    builder
+        .http2()
+        .timer(TokioTimer::new())
+        .keep_alive_interval(IDLE_TIMEOUT)
+        .max_concurrent_streams(MAX_STREAMS)
+        .max_send_buf_size(SEND_BUFFER_BYTES);
+    builder.serve_connection_with_upgrades(TokioIo::new(stream), service).await
+}

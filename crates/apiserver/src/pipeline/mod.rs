@@ -1,0 +1,131 @@
+//! The one way in which objects change: default, manage fields, admit, validate, commit.
+
+mod commit;
+mod create;
+mod delete;
+mod options;
+mod part;
+mod update;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::Value;
+use skerry_kinds::Change;
+use skerry_schema::field::FieldErrors;
+use skerry_schema::managed;
+
+pub use delete::{DeleteOptions, Deletion, check_preconditions, delete};
+pub use options::WriteOptions;
+pub use part::Part;
+
+use crate::admission;
+use crate::call::Call;
+use crate::catalog::{Served, api_version};
+use crate::error::{ApiError, Result};
+use crate::storage::{Object, Parts};
+use crate::value::{ValueExt, format_time};
+
+/// One write of one object.
+pub struct Write<'a> {
+    pub call: &'a Call,
+    pub options: WriteOptions,
+    part: Part,
+    now: String,
+}
+
+/// What a client wants an object to become, in the stored form.
+pub enum Proposal {
+    /// The whole object, with its defaults.
+    Whole(Value),
+    /// Only the fields that the client has an opinion on.
+    Applied(Value),
+}
+
+pub struct Written {
+    pub object: Arc<Object>,
+    pub is_new: bool,
+}
+
+impl<'a> Write<'a> {
+    pub fn new(call: &'a Call, part: Part) -> Result<Self> {
+        Ok(Self { call, options: WriteOptions::parse(call)?, part, now: format_time(Timestamp::now()) })
+    }
+
+    fn served(&self) -> &'a Served {
+        self.call.served()
+    }
+
+    /// The whole object that a proposal amounts to, with its managed fields up to date.
+    fn resolve(&self, proposal: Proposal, old: Option<&Value>) -> Result<Value> {
+        let (served, stored) = (self.served(), self.served().stored());
+        let (Proposal::Whole(sent) | Proposal::Applied(sent)) = &proposal;
+        let fixed = self.part.fixed_fields(served, sent);
+        let writer = managed::Writer {
+            manager: &self.options.manager,
+            api_version: &api_version(&stored.group, &stored.version),
+            subresource: &self.call.target.subresource,
+            time: &self.now,
+            ignored: &fixed.iter().map(String::as_str).collect::<Vec<_>>(),
+        };
+        let confine = |new: &mut Value| old.into_iter().for_each(|old| self.part.confine(served, new, old));
+        match proposal {
+            Proposal::Whole(mut new) => {
+                confine(&mut new);
+                managed::record_update(&stored.schema, old, &mut new, &writer);
+                Ok(new)
+            }
+            Proposal::Applied(config) => {
+                let mut new = managed::apply(&stored.schema, old, &config, &writer, self.options.force)?;
+                self.normalize(&mut new)?;
+                served.default_as_sent(&mut new);
+                confine(&mut new);
+                Ok(new)
+            }
+        }
+    }
+
+    /// Puts the object into the namespace of the path, which it may not contradict.
+    fn place(&self, object: &mut Value) -> Result<()> {
+        let (namespace, metadata) = (self.call.namespace(), &mut object["metadata"]);
+        match metadata["namespace"].text() {
+            _ if namespace.is_empty() => drop(metadata.remove("namespace")),
+            "" => metadata["namespace"] = namespace.into(),
+            given if given == namespace => {}
+            _ => {
+                let message = "the namespace of the provided object does not match the namespace sent on the request";
+                return Err(ApiError::bad_request(message));
+            }
+        }
+        metadata.remove("selfLink");
+        Ok(())
+    }
+
+    fn normalize(&self, object: &mut Value) -> Result<()> {
+        self.served().stored().schema.normalize(object).map(drop).map_err(ApiError::bad_request)
+    }
+
+    /// Refuses an object that is invalid, or that its writer may not make.
+    fn check(&self, new: &Value, old: Option<&Value>) -> Result<()> {
+        let served = self.served();
+        let change = Change { new, old, api_version: &served.wire.api_version };
+        let mut errors = FieldErrors::default();
+        match self.part {
+            Part::Status => served.strategy().validate_status(change, &mut errors),
+            Part::Whole | Part::Finalizers => served.strategy().validate(change, &mut errors),
+        }
+        ApiError::check(served.wire.subject(new["metadata"]["name"].text()), &errors)?;
+        admission::validate(self.call, change)?;
+        if self.part == Part::Whole && !self.call.is_local {
+            served.strategy().warnings(change).into_iter().for_each(|warning| self.call.warnings.add(warning));
+        }
+        Ok(())
+    }
+}
+
+/// A stored object as the pipeline edits it. It may be older than some of today's defaults.
+fn load(served: &Served, object: &Object) -> Result<Value> {
+    let mut value = object.parse(Parts::ALL)?;
+    served.strategy().default(&mut value);
+    Ok(value)
+}

@@ -1,0 +1,151 @@
+//! The cluster's certificate authority and secrets, and the certificates that come from them.
+
+use std::fs::{DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rcgen::{
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose,
+};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::WebPkiClientVerifier;
+use rustls::{RootCertStore, ServerConfig};
+use time::{Duration, OffsetDateTime};
+
+use crate::auth::User;
+
+const AUTHORITY_LIFETIME: Duration = Duration::days(20 * 365);
+/// The server's and the administrator's certificates are issued anew at every start.
+const LIFETIME: Duration = Duration::days(365);
+/// Covers clients whose clocks run behind.
+const BACKDATING: Duration = Duration::days(1);
+
+#[derive(Debug, thiserror::Error)]
+pub enum PkiError {
+    #[error("cannot use {path}: {cause}")]
+    File { path: PathBuf, cause: io::Error },
+    #[error("cannot issue a certificate: {0}")]
+    Certificate(#[from] rcgen::Error),
+    #[error("cannot set up TLS: {0}")]
+    Tls(String),
+}
+
+pub struct Pki {
+    authority_pem: String,
+    issuer: Issuer<'static, KeyPair>,
+    admin_token: String,
+}
+
+/// A certificate and its key, as PEM.
+pub struct Credentials {
+    pub certificate: String,
+    pub key: String,
+}
+
+impl Pki {
+    /// Reads the files in `folder`, and makes those that are missing, for their owner alone.
+    pub fn open(folder: &Path) -> Result<Self, PkiError> {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(unusable(folder))?;
+        let (key_path, certificate_path) = (folder.join("ca.key"), folder.join("ca.crt"));
+        let key = read_or_create(&key_path, || match certificate_path.exists() {
+            true => Err(unusable(&key_path)(io::Error::other("the file is missing, but ca.crt is there"))),
+            false => Ok(KeyPair::generate()?.serialize_pem()),
+        })?;
+        let key = KeyPair::from_pem(&key).map_err(|cause| unusable(&key_path)(io::Error::other(cause)))?;
+        let authority_pem = read_or_create(&certificate_path, || {
+            let mut params = parameters("skerry-ca", AUTHORITY_LIFETIME);
+            params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+            params.key_usages.push(KeyUsagePurpose::KeyCertSign);
+            Ok(params.self_signed(&key)?.pem())
+        })?;
+        let issuer = Issuer::from_ca_cert_pem(&authority_pem, key).map_err(|cause| unusable(&certificate_path)(io::Error::other(cause)))?;
+        let token_path = folder.join("admin.token");
+        let admin_token = read_or_create(&token_path, || Ok(hex::encode(rand::random::<[u8; 32]>())))?.trim().to_owned();
+        if admin_token.is_empty() {
+            return Err(unusable(&token_path)(io::Error::other("the file is empty")));
+        }
+        Ok(Self { authority_pem, issuer, admin_token })
+    }
+
+    pub fn authority_pem(&self) -> &str {
+        &self.authority_pem
+    }
+
+    pub(crate) fn admin_token(&self) -> &str {
+        &self.admin_token
+    }
+
+    pub fn issue_admin_credentials(&self) -> Result<Credentials, PkiError> {
+        let admin = User::admin();
+        let mut params = parameters(&admin.username, LIFETIME);
+        params.distinguished_name.push(DnType::OrganizationName, &admin.groups[0]);
+        self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
+    }
+
+    /// The TLS settings of a server that is known by these host names and addresses.
+    pub(crate) fn server_config(&self, names: Vec<String>) -> Result<ServerConfig, PkiError> {
+        let mut params = parameters("skerry", LIFETIME);
+        params.subject_alt_names = CertificateParams::new(names)?.subject_alt_names;
+        let server = self.issue(params, ExtendedKeyUsagePurpose::ServerAuth)?;
+        self.tls(&server).map_err(|cause| PkiError::Tls(cause.to_string()))
+    }
+
+    fn tls(&self, server: &Credentials) -> Result<ServerConfig, axum::BoxError> {
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let mut roots = RootCertStore::empty();
+        roots.add(CertificateDer::from_pem_slice(self.authority_pem.as_bytes())?)?;
+        let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).allow_unauthenticated().build()?;
+        let chain = vec![CertificateDer::from_pem_slice(server.certificate.as_bytes())?];
+        let mut config = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_client_cert_verifier(verifier)
+            .with_single_cert(chain, PrivateKeyDer::from_pem_slice(server.key.as_bytes())?)?;
+        config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+        Ok(config)
+    }
+
+    fn issue(&self, mut params: CertificateParams, purpose: ExtendedKeyUsagePurpose) -> Result<Credentials, PkiError> {
+        params.extended_key_usages.push(purpose);
+        params.use_authority_key_identifier_extension = true;
+        let key = KeyPair::generate()?;
+        Ok(Credentials { certificate: params.signed_by(&key, &self.issuer)?.pem(), key: key.serialize_pem() })
+    }
+}
+
+fn parameters(common_name: &str, lifetime: Duration) -> CertificateParams {
+    let (mut params, now) = (CertificateParams::default(), OffsetDateTime::now_utc());
+    params.distinguished_name = DistinguishedName::new();
+    params.distinguished_name.push(DnType::CommonName, common_name);
+    params.key_usages.push(KeyUsagePurpose::DigitalSignature);
+    (params.not_before, params.not_after) = (now - BACKDATING, now + lifetime);
+    params
+}
+
+fn read_or_create(path: &Path, make: impl FnOnce() -> Result<String, PkiError>) -> Result<String, PkiError> {
+    match std::fs::read_to_string(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+            let text = make()?;
+            write_private(path, text.as_bytes()).map(|()| text)
+        }
+        outcome => outcome,
+    }
+    .map_err(unusable(path))
+}
+
+fn unusable(path: &Path) -> impl Fn(io::Error) -> PkiError {
+    |cause| PkiError::File { path: path.to_owned(), cause }
+}
+
+/// Writes a file for its owner alone, durably, so that a reader sees all of it or none.
+pub fn write_private(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let folder = std::path::absolute(path)?.with_file_name(".");
+    let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+    file.write_all(contents)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    File::open(folder)?.sync_all()
+}

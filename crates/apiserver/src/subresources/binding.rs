@@ -1,0 +1,52 @@
+//! `pods/binding`: assigns a pod to a node.
+
+use http::StatusCode;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use skerry_schema::field::{FieldErrors, Path};
+use skerry_schema::names;
+
+use crate::call::Call;
+use crate::error::{ApiError, Result};
+use crate::pipeline::{Part, Write, check_preconditions};
+use crate::value::{ValueExt, format_time};
+use crate::wire::Response;
+
+pub async fn handle(call: &Call, body: &[u8]) -> Result<Response> {
+    let write = Write::new(call, Part::Whole)?;
+    let binding = call.read_subresource(&write, body)?;
+    let (target, errors, at) = (&binding["target"], &mut FieldErrors::default(), Path::new("target.name"));
+    if !matches!(target["kind"].text(), "" | "Node") {
+        errors.not_supported(&Path::new("target.kind"), &target["kind"], &["Node", "<empty>"]);
+    }
+    match target["name"].text() {
+        "" => errors.required(&at, ""),
+        name => names::dns_subdomain(name).unwrap_or_else(|why| errors.invalid(&at, &target["name"], &why)),
+    }
+    ApiError::check(call.endpoint.wire.subject(&call.target.name), errors)?;
+    write.amend(&|pod| bind(call, pod, &binding)).await?;
+    call.format().respond_with_success(StatusCode::CREATED, json!({"code": 201}))
+}
+
+fn bind(call: &Call, pod: &mut Value, binding: &Value) -> Result<()> {
+    check_preconditions(call.subject(), &binding["metadata"], &pod["metadata"])?;
+    let refuse = |why: &str| Err(ApiError::conflict(call.subject(), format!("pod {} {why}", call.target.name)));
+    if !pod["metadata"]["deletionTimestamp"].is_null() {
+        return refuse("is being deleted, cannot be assigned to a host");
+    }
+    if let Some(node) = pod["spec"]["nodeName"].as_str() {
+        return refuse(&format!("is already assigned to node {node:?}"));
+    }
+    if !pod["spec"]["schedulingGates"].items().is_empty() {
+        return refuse("has non-empty .spec.schedulingGates");
+    }
+    pod["spec"]["nodeName"] = binding["target"]["name"].clone();
+    let now = format_time(Timestamp::now());
+    let scheduled = json!({"type": "PodScheduled", "status": "True", "lastProbeTime": null, "lastTransitionTime": now});
+    let conditions = &mut pod["status"]["conditions"];
+    match conditions.items_mut().iter_mut().find(|condition| condition["type"] == "PodScheduled") {
+        Some(condition) => *condition = scheduled,
+        None => conditions.push(scheduled),
+    }
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! Subresources that take or give something other than their object.
+
+pub mod binding;
+pub mod log;
+pub mod scale;

@@ -1,0 +1,41 @@
+//! Deleting one object, or all that a selector matches.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use http::StatusCode;
+use serde_json::{Value, json};
+
+use super::read::Page;
+use crate::call::Call;
+use crate::error::Result;
+use crate::pipeline::{DeleteOptions, Deletion, delete};
+use crate::storage::Parts;
+use crate::wire::Response;
+
+/// Deletions that run together share a commit.
+const CONCURRENT_DELETIONS: usize = 64;
+
+pub async fn one(call: &Call, body: &[u8]) -> Result<Response> {
+    let (options, renderer) = (DeleteOptions::parse(call, body)?, call.renderer()?);
+    match delete(call, &call.target.name, &options).await? {
+        Deletion::Removed(object) if !call.served().strategy().traits().returns_deleted_object => {
+            let mut details = call.subject().details();
+            details["uid"] = object.parse::<Value>(Parts::METADATA)?["metadata"]["uid"].take();
+            renderer.format.respond_with_success(StatusCode::OK, json!({"details": details}))
+        }
+        Deletion::Removed(object) | Deletion::Pending(object) => renderer.object(StatusCode::OK, &object),
+    }
+}
+
+pub async fn collection(call: &Call, body: &[u8]) -> Result<Response> {
+    let (options, renderer) = (DeleteOptions::parse(call, body)?, call.renderer()?);
+    let page = Page::read(call)?;
+    let (options, objects) = (&options, &page.objects);
+    let delete_if_present = |index: usize| async move {
+        match delete(call, objects[index].name(), options).await {
+            Err(error) if error.code != StatusCode::NOT_FOUND => Err(error),
+            _ => Ok(()),
+        }
+    };
+    stream::iter(0..objects.len()).map(Ok).try_for_each_concurrent(CONCURRENT_DELETIONS, delete_if_present).await?;
+    renderer.list(page.metadata, page.objects)
+}
