@@ -15,7 +15,8 @@ use crate::{Server, StartError};
 const NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 pub async fn create_defaults(server: &Server) -> Result<(), StartError> {
-    let namespaces = NAMESPACES.map(|name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+    let namespaces =
+        NAMESPACES.map(|name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
     apply_all(server, &[&namespaces[..], &roles::defaults()].concat()).await
 }
 
@@ -61,7 +62,8 @@ async fn apply(server: &Server, object: &Value) -> Result<(), axum::BoxError> {
     let scope = metadata["namespace"].as_str().map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
     let (name, manager) = (metadata["name"].text(), Component::ApiServer.manager());
     let uri = format!("/{root}/{api_version}{scope}/{plural}/{name}?fieldManager={manager}&force=true");
-    let request = http::Request::patch(uri).header(header::CONTENT_TYPE, APPLY_PATCH).body(Body::from(object.to_string()))?;
+    let request =
+        http::Request::patch(uri).header(header::CONTENT_TYPE, APPLY_PATCH).body(Body::from(object.to_string()))?;
     let response = server.local(Component::ApiServer).send(request).await;
     if response.status().is_success() {
         return Ok(());

@@ -21,9 +21,13 @@ pub fn document(catalog: &Catalog, path: &[&str], headers: &HeaderMap, query: &Q
         return Some(Document::new(content_type, list.to_string().into_bytes()));
     }
     let body = match path {
-        [] => json!({"paths": ["/api", "/apis", "/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version"]}),
+        [] => {
+            json!({"paths": ["/api", "/apis", "/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version"]})
+        }
         ["api"] => json!({"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []}),
-        ["apis"] => json!({"kind": "APIGroupList", "apiVersion": "v1", "groups": Vec::from_iter(groups(false).map(group))}),
+        ["apis"] => {
+            json!({"kind": "APIGroupList", "apiVersion": "v1", "groups": Vec::from_iter(groups(false).map(group))})
+        }
         ["apis", name] if !name.is_empty() => {
             let mut found = group(catalog.group(name)?);
             (found["kind"], found["apiVersion"]) = ("APIGroup".into(), "v1".into());

@@ -116,7 +116,11 @@ impl ApiError {
     }
 
     pub fn too_large(message: impl std::fmt::Display) -> Self {
-        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "RequestEntityTooLarge", format!("Request entity too large: {message}"))
+        Self::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "RequestEntityTooLarge",
+            format!("Request entity too large: {message}"),
+        )
     }
 
     pub fn unsupported_media_type(given: &str, accepted: &[&str]) -> Self {

@@ -32,7 +32,9 @@ pub async fn serve(cluster: Arc<Cluster>, tls: TlsAcceptor, listener: TcpListene
             Ok((stream, address)) => {
                 let connection = serve_connection(cluster.clone(), tls.clone(), stream);
                 tokio::spawn(async move {
-                    connection.await.unwrap_or_else(|cause| tracing::debug!("the connection from {address} ended: {cause}"));
+                    connection
+                        .await
+                        .unwrap_or_else(|cause| tracing::debug!("the connection from {address} ended: {cause}"));
                 });
             }
             Err(cause) => {

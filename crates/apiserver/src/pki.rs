@@ -38,6 +38,7 @@ pub struct Pki {
     authority_pem: String,
     issuer: Issuer<'static, KeyPair>,
     admin_token: String,
+    token_key: KeyPair,
 }
 
 /// A certificate and its key, as PEM.
@@ -51,24 +52,25 @@ impl Pki {
     pub fn open(folder: &Path) -> Result<Self, PkiError> {
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(unusable(folder))?;
         let (key_path, certificate_path) = (folder.join("ca.key"), folder.join("ca.crt"));
-        let key = read_or_create(&key_path, || match certificate_path.exists() {
-            true => Err(unusable(&key_path)(io::Error::other("the file is missing, but ca.crt is there"))),
-            false => Ok(KeyPair::generate()?.serialize_pem()),
-        })?;
-        let key = KeyPair::from_pem(&key).map_err(|cause| unusable(&key_path)(io::Error::other(cause)))?;
+        if certificate_path.exists() && !key_path.exists() {
+            return Err(unusable(&key_path)(io::Error::other("the file is missing, but ca.crt is there")));
+        }
+        let (key, token_key) = (open_key(&key_path)?, open_key(&folder.join("service-account.key"))?);
         let authority_pem = read_or_create(&certificate_path, || {
             let mut params = parameters("skerry-ca", AUTHORITY_LIFETIME);
             params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
             params.key_usages.push(KeyUsagePurpose::KeyCertSign);
             Ok(params.self_signed(&key)?.pem())
         })?;
-        let issuer = Issuer::from_ca_cert_pem(&authority_pem, key).map_err(|cause| unusable(&certificate_path)(io::Error::other(cause)))?;
+        let issuer = Issuer::from_ca_cert_pem(&authority_pem, key)
+            .map_err(|cause| unusable(&certificate_path)(io::Error::other(cause)))?;
         let token_path = folder.join("admin.token");
-        let admin_token = read_or_create(&token_path, || Ok(hex::encode(rand::random::<[u8; 32]>())))?.trim().to_owned();
+        let admin_token =
+            read_or_create(&token_path, || Ok(hex::encode(rand::random::<[u8; 32]>())))?.trim().to_owned();
         if admin_token.is_empty() {
             return Err(unusable(&token_path)(io::Error::other("the file is empty")));
         }
-        Ok(Self { authority_pem, issuer, admin_token })
+        Ok(Self { authority_pem, issuer, admin_token, token_key })
     }
 
     pub fn authority_pem(&self) -> &str {
@@ -77,6 +79,10 @@ impl Pki {
 
     pub(crate) fn admin_token(&self) -> &str {
         &self.admin_token
+    }
+
+    pub(crate) fn token_key(&self) -> &KeyPair {
+        &self.token_key
     }
 
     pub fn issue_admin_credentials(&self) -> Result<Credentials, PkiError> {
@@ -98,7 +104,9 @@ impl Pki {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let mut roots = RootCertStore::empty();
         roots.add(CertificateDer::from_pem_slice(self.authority_pem.as_bytes())?)?;
-        let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).allow_unauthenticated().build()?;
+        let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
+            .allow_unauthenticated()
+            .build()?;
         let chain = vec![CertificateDer::from_pem_slice(server.certificate.as_bytes())?];
         let mut config = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
@@ -123,6 +131,11 @@ fn parameters(common_name: &str, lifetime: Duration) -> CertificateParams {
     params.key_usages.push(KeyUsagePurpose::DigitalSignature);
     (params.not_before, params.not_after) = (now - BACKDATING, now + lifetime);
     params
+}
+
+fn open_key(path: &Path) -> Result<KeyPair, PkiError> {
+    let pem = read_or_create(path, || Ok(KeyPair::generate()?.serialize_pem()))?;
+    KeyPair::from_pem(&pem).map_err(|cause| unusable(path)(io::Error::other(cause)))
 }
 
 fn read_or_create(path: &Path, make: impl FnOnce() -> Result<String, PkiError>) -> Result<String, PkiError> {

@@ -47,11 +47,24 @@ async fn route(cluster: Arc<Cluster>, peer: Peer, query: Query, request: Request
     let Some(target) = Target::parse(&parts.method, path, &query)? else {
         let verb = if is_read { "get".to_owned() } else { parts.method.as_str().to_ascii_lowercase() };
         cluster.rbac.require(&user, &Action { verb: &verb, namespace: "", on: Thing::Path(path) })?;
-        return if is_read { document(&cluster, path, &parts.headers, &query) } else { Err(ApiError::method_not_allowed()) };
+        return if is_read {
+            document(&cluster, path, &parts.headers, &query)
+        } else {
+            Err(ApiError::method_not_allowed())
+        };
     };
     cluster.rbac.require(&user, &Action::from(&target))?;
     let endpoint = find_endpoint(&cluster, &target)?;
-    let call = Call { cluster, user, is_local, endpoint, target, query, headers: parts.headers, warnings: Warnings::default() };
+    let call = Call {
+        cluster,
+        user,
+        is_local,
+        endpoint,
+        target,
+        query,
+        headers: parts.headers,
+        warnings: Warnings::default(),
+    };
     if is_read {
         return Ok(answer(&call, &[]).await);
     }
@@ -65,7 +78,8 @@ fn find_endpoint(cluster: &Cluster, target: &Target) -> Result<Arc<Endpoint>> {
     let endpoint = catalog.endpoint(&target.group, &target.version, &target.endpoint()).filter(|_| !target.has_rest);
     let endpoint = endpoint.ok_or_else(ApiError::no_such_route)?;
     let is_across_namespaces = endpoint.namespaced && target.namespace.is_empty();
-    let is_in_no_namespace = !endpoint.namespaced && !target.namespace.is_empty() && !endpoint.served.is("", "namespaces");
+    let is_in_no_namespace =
+        !endpoint.namespaced && !target.namespace.is_empty() && !endpoint.served.is("", "namespaces");
     let is_list = matches!(target.verb, "list" | "watch");
     if is_in_no_namespace || (is_across_namespaces && !is_list && !target.name.is_empty()) {
         return Err(ApiError::no_such_route());
@@ -85,6 +99,7 @@ async fn answer(call: &Call, body: &[u8]) -> Response {
         Handler::Object(part) => verbs::handle(call, part, body).await,
         Handler::Scale => subresources::scale::handle(call, body).await,
         Handler::Binding => subresources::binding::handle(call, body).await,
+        Handler::Token => subresources::token::handle(call, body),
         Handler::Log => subresources::log::handle(call).await,
     };
     let mut response = outcome.unwrap_or_else(|error| call.format().respond_with_error(&error));

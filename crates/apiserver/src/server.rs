@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 
 use crate::admission::ServiceAllocator;
-use crate::auth::{Authenticator, Component, Rbac};
+use crate::auth::{Authenticator, Component, Rbac, Tokens};
 use crate::catalog::Catalog;
 use crate::cluster::Cluster;
 use crate::router::{self, Peer};
@@ -38,6 +38,8 @@ pub enum StartError {
     Store(#[from] skerry_store::Error),
     #[error(transparent)]
     Pki(#[from] PkiError),
+    #[error("cannot use the key of service account tokens: {0}")]
+    TokenKey(#[from] jsonwebtoken::errors::Error),
     #[error("cannot create the built-in {0}")]
     Bootstrap(String),
 }
@@ -67,7 +69,10 @@ impl Server {
         let cluster = Cluster {
             store: config.store,
             catalog: ArcSwap::from_pointee(Catalog::builtin(&cache)),
-            authenticator: Authenticator::new(config.pki.admin_token().to_owned()),
+            authenticator: Authenticator::new(
+                config.pki.admin_token().to_owned(),
+                Tokens::new(config.pki.token_key(), cache.clone())?,
+            ),
             rbac: Rbac::new(&cache),
             services,
             cache,
@@ -89,7 +94,11 @@ impl Server {
     }
 
     pub fn local(&self, component: Component<'_>) -> LocalConnection {
-        LocalConnection { cluster: self.cluster.clone(), peer: Peer::Local(Arc::new(component.user())), manager: component.manager() }
+        LocalConnection {
+            cluster: self.cluster.clone(),
+            peer: Peer::Local(Arc::new(component.user())),
+            manager: component.manager(),
+        }
     }
 
     /// Sends requests for the logs of the pods on the node `name` to `routes`.

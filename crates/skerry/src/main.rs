@@ -1,3 +1,61 @@
-//! A whole Kubernetes cluster in one binary.
+//! A whole Kubernetes cluster in one binary. This crate holds only flags and wiring.
+#![forbid(unsafe_code)]
 
-fn main() {}
+mod data_dir;
+mod image;
+mod server;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use skerry_node::supervisor;
+use tracing::Level;
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Cli {
+    /// Where the cluster keeps everything [default: /var/lib/skerry for root, else ~/.local/share/skerry]
+    #[arg(long, global = true, env = "SKERRY_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// The least severe messages to log: error, warn, info, debug or trace
+    #[arg(long, global = true, env = "SKERRY_LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
+    log_level: Level,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a control plane and a node
+    Server(server::Options),
+    /// Manage the node's container images
+    #[command(subcommand)]
+    Image(image::Command),
+}
+
+fn main() -> ExitCode {
+    // The supervisor outlives servers, so it starts before anything that would cost it memory.
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|first| first == supervisor::SUBCOMMAND) {
+        return supervisor::main(arguments);
+    }
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("skerry: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: Cli) -> anyhow::Result<()> {
+    let logs = tracing_subscriber::fmt().with_max_level(cli.log_level).with_writer(std::io::stderr);
+    logs.with_ansi(std::io::stderr().is_terminal()).init();
+    let data_dir = data_dir::locate(cli.data_dir)?;
+    match cli.command {
+        Command::Server(options) => server::run(&options, &data_dir),
+        Command::Image(command) => image::run(command, &data_dir),
+    }
+}

@@ -32,7 +32,11 @@ fn add_account(call: &Call, spec: &mut Value) -> Result<(), String> {
         Some(account) => account,
         // A controller is about to make it, and a pod need not wait for that.
         None if name == DEFAULT_ACCOUNT => &ServiceAccount::default(),
-        None => return Err(format!("error looking up service account {namespace}/{name}: serviceaccount {name:?} not found")),
+        None => {
+            return Err(format!(
+                "error looking up service account {namespace}/{name}: serviceaccount {name:?} not found"
+            ));
+        }
     };
     if spec["imagePullSecrets"].is_null() && !account.image_pull_secrets.is_empty() {
         spec["imagePullSecrets"] = account.image_pull_secrets.clone().into();

@@ -76,14 +76,19 @@ impl ServiceAllocator {
         (self.range.network().to_bits() + 1).into()
     }
 
-    pub async fn allocate(&self, served: &Served, new: &mut Value, old: Option<&Value>) -> Result<Option<MutexGuard<'_, ()>>> {
+    pub async fn allocate(
+        &self,
+        served: &Served,
+        new: &mut Value,
+        old: Option<&Value>,
+    ) -> Result<Option<MutexGuard<'_, ()>>> {
         if new["spec"]["type"] == "ExternalName" || old.is_some_and(|old| old["spec"] == new["spec"]) {
             return Ok(None);
         }
         let lock = self.choosing.lock().await;
         let (mut addresses, mut ports) = self.pools(served, &new["metadata"]);
         let (spec, errors) = (&mut new["spec"], &mut FieldErrors::default());
-        set_families(spec, errors);
+        check_families(spec, errors);
         self.assign_address(spec, &mut addresses, errors);
         assign_ports(spec, &mut ports, errors);
         ApiError::check(served.wire.subject(new["metadata"]["name"].text()), errors).map(|()| Some(lock))
@@ -108,42 +113,28 @@ impl ServiceAllocator {
         let at = Path::new("spec.clusterIPs");
         if spec["clusterIP"].is_null() && spec["clusterIPs"].is_null() {
             match pool.choose() {
-                Some(address) => spec["clusterIP"] = Ipv4Addr::from(address).to_string().into(),
-                None => return errors.forbidden(&at, &format!("every address in {} is allocated", self.range)),
+                Some(address) => {
+                    let address = Ipv4Addr::from(address);
+                    (spec["clusterIP"], spec["clusterIPs"]) = (json!(address), json!([address]));
+                }
+                None => errors.forbidden(&at, &format!("every address in {} is allocated", self.range)),
             }
         } else if let Ok(address) = spec["clusterIP"].text().parse::<Ipv4Addr>()
             && let Err(why) = pool.claim(address.to_bits(), "IP", self.range)
         {
             errors.invalid(&at, &json!([spec["clusterIP"]]), &format!("failed to allocate IP {address}: {why}"));
         }
-        if spec["clusterIPs"].is_null() {
-            spec["clusterIPs"] = json!([spec["clusterIP"]]);
-        }
     }
 }
 
 /// The cluster has IPv4 alone, but a Service with neither an address nor a selector needs no family from it.
-fn set_families(spec: &mut Value, errors: &mut FieldErrors) {
-    let needs_no_family = spec["clusterIP"] == "None" && spec["selector"].is_null();
-    if spec["ipFamilyPolicy"].is_null() {
-        spec["ipFamilyPolicy"] = if needs_no_family { "RequireDualStack" } else { "SingleStack" }.into();
-    }
-    if spec["ipFamilies"].is_null() {
-        spec["ipFamilies"] = json!([if spec["clusterIP"].text().contains(':') { "IPv6" } else { "IPv4" }]);
-    }
-    let (policy, at) = (spec["ipFamilyPolicy"].clone(), Path::new("spec.ipFamilyPolicy"));
-    if policy == "SingleStack" && ["ipFamilies", "clusterIPs"].iter().any(|list| spec[list].items().len() == 2) {
-        return errors.invalid(&at, &policy, "must be 'RequireDualStack' or 'PreferDualStack' for two IP families");
-    }
-    if needs_no_family {
-        if let (true, [only]) = (policy != "SingleStack", spec["ipFamilies"].items()) {
-            let other = if only == "IPv4" { "IPv6" } else { "IPv4" };
-            spec["ipFamilies"].push(other.into());
-        }
+fn check_families(spec: &Value, errors: &mut FieldErrors) {
+    if spec["clusterIP"] == "None" && spec["selector"].is_null() {
         return;
     }
+    let (policy, at) = (&spec["ipFamilyPolicy"], Path::new("spec.ipFamilyPolicy"));
     if policy == "RequireDualStack" {
-        errors.invalid(&at, &policy, "this cluster is not configured for dual-stack services");
+        errors.invalid(&at, policy, "this cluster is not configured for dual-stack services");
     }
     for (index, family) in spec["ipFamilies"].items().iter().enumerate().filter(|(_, family)| *family == "IPv6") {
         errors.invalid(&Path::new("spec.ipFamilies").index(index), family, "not configured on this cluster");
@@ -175,7 +166,8 @@ fn assign_ports(spec: &mut Value, pool: &mut Pool, errors: &mut FieldErrors) {
     }
     if spec["allocateLoadBalancerNodePorts"] != false {
         for port in spec["ports"].items_mut().iter_mut().filter(|port| port["nodePort"].is_null()) {
-            port["nodePort"] = by_port.entry(port["port"].as_i64()).or_insert_with(|| choose_port(pool, &list, errors)).clone();
+            port["nodePort"] =
+                by_port.entry(port["port"].as_i64()).or_insert_with(|| choose_port(pool, &list, errors)).clone();
         }
     }
 }
@@ -208,7 +200,8 @@ mod tests {
 
     #[test]
     fn node_ports_are_claimed_shared_and_chosen() {
-        let (mut pool, mut errors) = (Pool { range: NODE_PORTS, taken: HashSet::from([30001]) }, FieldErrors::default());
+        let (mut pool, mut errors) =
+            (Pool { range: NODE_PORTS, taken: HashSet::from([30001]) }, FieldErrors::default());
         let ports = json!([{"port": 53}, {"port": 53, "nodePort": 30000}, {"port": 1, "nodePort": 30001}, {"port": 2}]);
         let mut spec = json!({"type": "NodePort", "ports": ports});
         assign_ports(&mut spec, &mut pool, &mut errors);

@@ -6,16 +6,17 @@ use aws_lc_rs::constant_time::verify_slices_are_equal;
 use http::{HeaderMap, header};
 use x509_parser::prelude::{FromDer, X509Certificate};
 
-use super::User;
+use super::{ISSUER, Tokens, User};
 use crate::error::{ApiError, Result};
 
 pub struct Authenticator {
     admin_token: String,
+    pub tokens: Tokens,
 }
 
 impl Authenticator {
-    pub fn new(admin_token: String) -> Self {
-        Self { admin_token }
+    pub fn new(admin_token: String, tokens: Tokens) -> Self {
+        Self { admin_token, tokens }
     }
 
     /// The holder of a client certificate that TLS has verified.
@@ -29,15 +30,22 @@ impl Authenticator {
     /// The bearer of a request's token.
     pub fn bearer(&self, headers: &HeaderMap) -> Result<Arc<User>> {
         let header = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-        match header.and_then(|header| header.trim().split_once(' ')) {
-            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => self.token_holder(token.trim()),
-            _ => None,
-        }
-        .map(Arc::new)
-        .ok_or_else(ApiError::unauthorized)
+        let credentials = header.and_then(|header| header.trim().split_once(' '));
+        let token =
+            credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
+        token
+            .and_then(|token| self.token_holder(token, &[ISSUER]).ok())
+            .map(|(user, _)| user)
+            .map(Arc::new)
+            .ok_or_else(ApiError::unauthorized)
     }
 
-    fn token_holder(&self, token: &str) -> Option<User> {
-        verify_slices_are_equal(token.as_bytes(), self.admin_token.as_bytes()).ok().map(|()| User::admin())
+    /// The holder of a token and which of `audiences` it is for, or why it is not valid.
+    pub fn token_holder(&self, token: &str, audiences: &[&str]) -> Result<(User, Vec<String>), String> {
+        if audiences.contains(&ISSUER) && verify_slices_are_equal(token.as_bytes(), self.admin_token.as_bytes()).is_ok()
+        {
+            return Ok((User::admin(), vec![ISSUER.to_owned()]));
+        }
+        self.tokens.verify(token, audiences, jiff::Timestamp::now())
     }
 }

@@ -19,7 +19,9 @@ pub fn check(call: &Call, change: Change<'_>) -> Result<()> {
     let (resource, new) = (&call.served().resource, change.new);
     // Labels count, since they decide which roles a role is aggregated into.
     let grants_the_same = |old: &Value| {
-        ["/rules", "/aggregationRule", "/subjects", "/metadata/labels"].iter().all(|at| old.pointer(at) == new.pointer(at))
+        ["/rules", "/aggregationRule", "/subjects", "/metadata/labels"]
+            .iter()
+            .all(|at| old.pointer(at) == new.pointer(at))
     };
     if resource.group != GROUP || change.old.is_some_and(grants_the_same) {
         return Ok(());

@@ -5,9 +5,11 @@ pub mod escalation;
 mod rbac;
 pub mod roles;
 mod rule;
+mod tokens;
 mod user;
 
 pub use authenticate::Authenticator;
 pub use rbac::Rbac;
 pub use rule::{Action, Thing};
+pub use tokens::{Grant, ISSUER, Reference, Tokens};
 pub use user::{Component, User};

@@ -77,7 +77,8 @@ impl Rbac {
     }
 
     pub fn role(&self, kind: &str, namespace: &str, name: &str) -> Option<Role> {
-        if kind == "Role" { self.roles.get(&object_key(namespace, name)) } else { self.cluster_roles.get(name) }.map(Role)
+        if kind == "Role" { self.roles.get(&object_key(namespace, name)) } else { self.cluster_roles.get(name) }
+            .map(Role)
     }
 
     /// The roles that `user` holds in `namespace`, or everywhere if that is empty.
@@ -102,7 +103,9 @@ impl Rbac {
         }
         let why = format!("User {:?} cannot {action}", user.username);
         Err(match action.on {
-            Thing::Resource { group, plural, name, .. } => ApiError::forbidden(Subject { group, kind: plural, name }, why),
+            Thing::Resource { group, plural, name, .. } => {
+                ApiError::forbidden(Subject { group, kind: plural, name }, why)
+            }
             Thing::Path(_) => ApiError::new(StatusCode::FORBIDDEN, "Forbidden", format!("forbidden: {why}")),
         })
     }

@@ -55,31 +55,44 @@ pub fn defaults() -> Vec<Value> {
         bound("system:discovery", ("Group", AUTHENTICATED), &[path_rule("get", discovery)]),
         for_component(Component::Informers, &[rule(READ, "*", "*")]),
         // The garbage collector reads, releases and deletes objects of every kind.
-        for_component(Component::Controllers, &[
-            rule(&format!("{READ} update patch delete deletecollection"), "*", "*"),
-            rule("create", "core", "pods serviceaccounts"),
-            rule("create", "apps", "replicasets"),
-            rule("create", "discovery.k8s.io", "endpointslices"),
-            events(),
-        ]),
-        for_component(Component::Scheduler, &[
-            rule("get", "core", "pods"),
-            rule("create", "core", "pods/binding"),
-            rule("update patch", "core", "pods/status"),
-            events(),
-        ]),
-        for_component(Component::Network, &[
-            rule("get", "networking.k8s.io", "ingresses"),
-            rule("update patch", "networking.k8s.io", "ingresses/status"),
-            events(),
-        ]),
-        bound("system:skerry:embedded-node", ("Group", EMBEDDED_NODES), &[
-            rule(READ, "core", "nodes pods services secrets configmaps"),
-            rule("create update patch", "core", "nodes nodes/status pods/status"),
-            rule("delete", "core", "pods"),
-            rule(&format!("get {WRITE}"), "coordination.k8s.io", "leases"),
-            events(),
-        ]),
+        for_component(
+            Component::Controllers,
+            &[
+                rule(&format!("{READ} update patch delete deletecollection"), "*", "*"),
+                rule("create", "core", "pods serviceaccounts configmaps"),
+                rule("create", "apps", "replicasets"),
+                rule("create", "discovery.k8s.io", "endpointslices"),
+                events(),
+            ],
+        ),
+        for_component(
+            Component::Scheduler,
+            &[
+                rule("get", "core", "pods"),
+                rule("create", "core", "pods/binding"),
+                rule("update patch", "core", "pods/status"),
+                events(),
+            ],
+        ),
+        for_component(
+            Component::Network,
+            &[
+                rule("get", "networking.k8s.io", "ingresses"),
+                rule("update patch", "networking.k8s.io", "ingresses/status"),
+                events(),
+            ],
+        ),
+        bound(
+            "system:skerry:embedded-node",
+            ("Group", EMBEDDED_NODES),
+            &[
+                rule(READ, "core", "nodes pods services secrets configmaps"),
+                rule("create update patch", "core", "nodes nodes/status pods/status"),
+                rule("delete", "core", "pods"),
+                rule(&format!("get {WRITE}"), "coordination.k8s.io", "leases"),
+                events(),
+            ],
+        ),
     ]
     .concat()
 }

@@ -57,10 +57,11 @@ impl Rule {
     pub fn actions<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = Action<'a>> {
         let any_name = self.resource_names.is_empty().then_some("");
         let names = self.resource_names.iter().map(String::as_str).chain(any_name);
-        let resources = itertools::iproduct!(&self.api_groups, &self.resources, names).map(|(group, resource, name)| {
-            let (plural, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-            Thing::Resource { group, plural, subresource, name }
-        });
+        let resources =
+            itertools::iproduct!(&self.api_groups, &self.resources, names).map(|(group, resource, name)| {
+                let (plural, subresource) = resource.split_once('/').unwrap_or((resource, ""));
+                Thing::Resource { group, plural, subresource, name }
+            });
         let things = resources.chain(self.non_resource_urls.iter().map(|url| Thing::Path(url)));
         things.flat_map(move |on| self.verbs.iter().map(move |verb| Action { verb, namespace, on }))
     }
@@ -78,7 +79,8 @@ impl std::fmt::Display for Action<'_> {
         match self.on {
             Thing::Path(path) => write!(f, "{} path {path:?}", self.verb),
             Thing::Resource { group, plural, subresource, .. } => {
-                let resource = if subresource.is_empty() { plural.to_owned() } else { format!("{plural}/{subresource}") };
+                let resource =
+                    if subresource.is_empty() { plural.to_owned() } else { format!("{plural}/{subresource}") };
                 write!(f, "{} resource {resource:?} in API group {group:?} ", self.verb)?;
                 match self.namespace {
                     "" => f.write_str("at the cluster scope"),
@@ -110,7 +112,11 @@ mod tests {
             (json!({"nonResourceURLs": ["/apis/*"]}), Thing::Path("/apis/apps"), true),
             (json!({"nonResourceURLs": ["/api"]}), Thing::Path("/apis"), false),
         ] {
-            let parsed = Rule { verbs: vec!["get".into()], api_groups: vec![String::new()], ..Rule::deserialize(&rule).unwrap() };
+            let parsed = Rule {
+                verbs: vec!["get".into()],
+                api_groups: vec![String::new()],
+                ..Rule::deserialize(&rule).unwrap()
+            };
             assert_eq!(parsed.allows(&Action { verb: "get", namespace: "", on: thing }), allowed, "{rule} {thing:?}");
             assert!(!parsed.allows(&Action { verb: "delete", namespace: "", on: thing }));
         }

@@ -22,6 +22,7 @@ pub enum Handler {
     Scale,
     Binding,
     Log,
+    Token,
 }
 
 const ALL: &[&str] = &["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
@@ -50,15 +51,25 @@ impl Endpoint {
             endpoints.push(own("/status", EDIT, Handler::Object(Part::Status)));
         }
         if let Some(scale) = &version.scale {
-            let (group, version) = if scale.in_own_group { (&*version.group, &*version.version) } else { ("autoscaling", "v1") };
+            let (group, version) =
+                if scale.in_own_group { (&*version.group, &*version.version) } else { ("autoscaling", "v1") };
             endpoints.push(endpoint("/scale", &WireKind::builtin(group, version, "Scale"), EDIT, Handler::Scale));
         }
         if served.is("", "namespaces") {
             endpoints.push(own("/finalize", &["update"], Handler::Object(Part::Finalizers)));
         }
         if served.is("", "pods") {
-            endpoints.push(endpoint("/binding", &WireKind::builtin("", "v1", "Binding"), &["create"], Handler::Binding));
+            endpoints.push(endpoint(
+                "/binding",
+                &WireKind::builtin("", "v1", "Binding"),
+                &["create"],
+                Handler::Binding,
+            ));
             endpoints.push(own("/log", &["get"], Handler::Log));
+        }
+        if served.is("", "serviceaccounts") {
+            let request = WireKind::builtin("authentication.k8s.io", "v1", "TokenRequest");
+            endpoints.push(endpoint("/token", &request, &["create"], Handler::Token));
         }
         endpoints
     }

@@ -52,7 +52,8 @@ impl Catalog {
         let resource = Arc::new(resource);
         for version in &resource.versions {
             let wire = WireKind::new(&version.group, &version.version, &resource.kind, version.schema.clone(), true);
-            let served = Served { resource: resource.clone(), version: version.clone(), wire, collection: collection.clone() };
+            let served =
+                Served { resource: resource.clone(), version: version.clone(), wire, collection: collection.clone() };
             for endpoint in Endpoint::all_of(&Arc::new(served)) {
                 self.insert(&version.group, &version.version, endpoint);
             }
@@ -66,10 +67,11 @@ impl Catalog {
             index
         });
         let versions = &mut self.groups[index].versions;
-        let index = versions.binary_search_by_key(&rank(version), |known| rank(&known.version)).unwrap_or_else(|index| {
-            versions.insert(index, GroupVersion { version: version.to_owned(), ..GroupVersion::default() });
-            index
-        });
+        let index =
+            versions.binary_search_by_key(&rank(version), |known| rank(&known.version)).unwrap_or_else(|index| {
+                versions.insert(index, GroupVersion { version: version.to_owned(), ..GroupVersion::default() });
+                index
+            });
         versions[index].endpoints.insert(endpoint.name.clone(), Arc::new(endpoint));
         versions[index].openapi = Arc::default();
     }

@@ -19,10 +19,15 @@ const SELECT: &[Parameter] = &[
     ("resourceVersionMatch", "string"),
     ("timeoutSeconds", "integer"),
 ];
-const WATCH: &[Parameter] = &[("watch", "boolean"), ("allowWatchBookmarks", "boolean"), ("sendInitialEvents", "boolean")];
+const WATCH: &[Parameter] =
+    &[("watch", "boolean"), ("allowWatchBookmarks", "boolean"), ("sendInitialEvents", "boolean")];
 const WRITE: &[Parameter] = &[("dryRun", "string"), ("fieldManager", "string"), ("fieldValidation", "string")];
-const DELETE: &[Parameter] =
-    &[("dryRun", "string"), ("gracePeriodSeconds", "integer"), ("orphanDependents", "boolean"), ("propagationPolicy", "string")];
+const DELETE: &[Parameter] = &[
+    ("dryRun", "string"),
+    ("gracePeriodSeconds", "integer"),
+    ("orphanDependents", "boolean"),
+    ("propagationPolicy", "string"),
+];
 
 pub struct Operation {
     pub path: String,
@@ -60,9 +65,12 @@ pub fn of(root: &str, endpoint: &Endpoint) -> Vec<Operation> {
     let scope = if endpoint.namespaced { "/namespaces/{namespace}" } else { "" };
     let (collection, object) = match endpoint.name.split_once('/') {
         None => (format!("/{root}{scope}/{}", endpoint.name), format!("/{root}{scope}/{}/{{name}}", endpoint.name)),
-        Some((plural, subresource)) => [(); 2].map(|()| format!("/{root}{scope}/{plural}/{{name}}/{subresource}")).into(),
+        Some((plural, subresource)) => {
+            [(); 2].map(|()| format!("/{root}{scope}/{plural}/{{name}}/{subresource}")).into()
+        }
     };
-    let mut operations: Vec<_> = endpoint.verbs.iter().filter_map(|verb| operation(endpoint, verb, &collection, &object)).collect();
+    let mut operations: Vec<_> =
+        endpoint.verbs.iter().filter_map(|verb| operation(endpoint, verb, &collection, &object)).collect();
     if endpoint.namespaced && endpoint.verbs.contains(&"list") {
         operations.extend(operation(endpoint, "list", &format!("/{root}/{}", endpoint.name), &object));
     }
@@ -96,7 +104,17 @@ fn operation(endpoint: &Endpoint, verb: &str, collection: &str, object: &str) ->
         "x-kubernetes-group-version-kind": {"group": wire.group, "version": wire.version, "kind": wire.kind},
     });
     let code = if method == "post" { "201" } else { "200" };
-    Some(Operation { path: path.to_owned(), method, query, consumes, produces: encodings, request, response, code, identity })
+    Some(Operation {
+        path: path.to_owned(),
+        method,
+        query,
+        consumes,
+        produces: encodings,
+        request,
+        response,
+        code,
+        identity,
+    })
 }
 
 fn append_capitalized(mut name: String, word: &str) -> String {

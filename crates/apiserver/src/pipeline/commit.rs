@@ -44,7 +44,8 @@ impl<'a> Commit<'a> {
             value,
             guards: self.guards,
         };
-        let outcome = if self.dry_run { Ok(self.base.unwrap_or(0)) } else { self.call.cluster.store.commit(write).await };
+        let outcome =
+            if self.dry_run { Ok(self.base.unwrap_or(0)) } else { self.call.cluster.store.commit(write).await };
         match outcome {
             Ok(revision) => Ok(Some(Arc::new(Object::new(key.into(), revision, shown)))),
             Err(skerry_store::Error::Conflict) => Ok(None),

@@ -23,7 +23,8 @@ const MAX_GENERATED_NAMES: usize = 8;
 /// `prefix` with a random suffix.
 pub fn generate_name(prefix: &str) -> String {
     let mut random = rand::rng();
-    let suffix = (0..SUFFIX_LENGTH).filter_map(|_| SUFFIX_ALPHABET.choose(&mut random)).map(|&letter| char::from(letter));
+    let suffix =
+        (0..SUFFIX_LENGTH).filter_map(|_| SUFFIX_ALPHABET.choose(&mut random)).map(|&letter| char::from(letter));
     prefix[..prefix.floor_char_boundary(MAX_PREFIX_BYTES)].chars().chain(suffix).collect()
 }
 

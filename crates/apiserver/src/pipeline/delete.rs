@@ -112,7 +112,8 @@ pub fn check_preconditions(subject: Subject<'_>, wanted: &Value, metadata: &Valu
     for (label, key) in [("UID", "uid"), ("ResourceVersion", "resourceVersion")] {
         if let Some(wanted) = wanted[key].as_str().filter(|wanted| metadata[key] != *wanted) {
             let found = metadata[key].text();
-            let why = format!("Precondition failed: {label} in precondition: {wanted}, {label} in object meta: {found}");
+            let why =
+                format!("Precondition failed: {label} in precondition: {wanted}, {label} in object meta: {found}");
             return Err(ApiError::conflict(subject, why));
         }
     }
@@ -166,7 +167,8 @@ fn mark(metadata: &mut Value, grace: i64, requested: Option<i64>, now: Timestamp
             (now, grace)
         }
     };
-    metadata["deletionTimestamp"] = format_time(from.checked_add(SignedDuration::from_secs(seconds)).unwrap_or(now)).into();
+    metadata["deletionTimestamp"] =
+        format_time(from.checked_add(SignedDuration::from_secs(seconds)).unwrap_or(now)).into();
     metadata["deletionGracePeriodSeconds"] = grace.into();
 }
 
@@ -195,10 +197,15 @@ mod tests {
     #[test]
     fn a_grace_period_only_gets_shorter() {
         let mut metadata = json!({"generation": 1});
-        for (second, grace, requested, due) in [(0, 30, None, 30), (5, 60, Some(60), 30), (6, 10, Some(10), 10), (7, 30, None, 10)] {
+        for (second, grace, requested, due) in
+            [(0, 30, None, 30), (5, 60, Some(60), 30), (6, 10, Some(10), 10), (7, 30, None, 10)]
+        {
             mark(&mut metadata, grace, requested, Timestamp::from_second(second).unwrap());
             let time = format!("1970-01-01T00:00:{due}Z");
-            assert_eq!(metadata, json!({"generation": 2, "deletionTimestamp": time, "deletionGracePeriodSeconds": due}));
+            assert_eq!(
+                metadata,
+                json!({"generation": 2, "deletionTimestamp": time, "deletionGracePeriodSeconds": due})
+            );
         }
     }
 }

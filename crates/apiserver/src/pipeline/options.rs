@@ -68,7 +68,9 @@ fn validation(given: Option<&str>, errors: &mut FieldErrors) -> FieldValidation 
         Some("Ignore") => return FieldValidation::Ignore,
         Some("Strict") => return FieldValidation::Strict,
         None | Some("Warn") => {}
-        Some(other) => errors.not_supported(&Path::new("fieldValidation"), &other.into(), &["", "Ignore", "Strict", "Warn"]),
+        Some(other) => {
+            errors.not_supported(&Path::new("fieldValidation"), &other.into(), &["", "Ignore", "Strict", "Warn"])
+        }
     }
     FieldValidation::Warn
 }

@@ -68,7 +68,10 @@ impl Write<'_> {
     }
 
     async fn try_create_in_place(&self, proposal: Proposal) -> Result<Option<Arc<Object>>> {
-        self.call.cluster.rbac.require(&self.call.user, &Action { verb: "create", ..Action::from(&self.call.target) })?;
+        self.call
+            .cluster
+            .rbac
+            .require(&self.call.user, &Action { verb: "create", ..Action::from(&self.call.target) })?;
         let object = self.resolve(proposal, None)?;
         if !object["metadata"]["uid"].text().is_empty() {
             return Err(ApiError::conflict(self.call.subject(), "the object has a uid, but does not exist"));
@@ -88,7 +91,8 @@ impl Write<'_> {
         let _allocation = admission::allocate(self.call, &mut new, Some(old)).await?;
         self.normalize(&mut new)?;
         if self.part != Part::Status && strategy.traits().has_generation && strategy.is_new_generation(&new, old) {
-            new["metadata"]["generation"] = old["metadata"]["generation"].as_i64().unwrap_or(0).saturating_add(1).into();
+            new["metadata"]["generation"] =
+                old["metadata"]["generation"].as_i64().unwrap_or(0).saturating_add(1).into();
         }
         self.check(&new, Some(old))?;
         managed::keep_times_if_unchanged(old, &mut new);

@@ -121,7 +121,9 @@ impl Collection {
         let present = state.objects.range::<str, _>(span.bounds()).map(|(_, object)| object);
         let unchanged = present.filter(|object| object.revision <= revision);
         let restored = earlier.into_values().flatten();
-        Ok(itertools::merge_join_by(unchanged, restored, |a, b| a.key <= b.key).map(|o| o.into_inner().clone()).collect())
+        Ok(itertools::merge_join_by(unchanged, restored, |a, b| a.key <= b.key)
+            .map(|o| o.into_inner().clone())
+            .collect())
     }
 
     /// At most `limit` of the changes in `span` after `revision`, and the revision to go on from.

@@ -64,7 +64,8 @@ impl Object {
     /// The stored form of `object`, which must have a name.
     pub fn encode(object: &Value) -> Bytes {
         fn members(out: &mut Vec<u8>, of: &Value, skipped: &[&str]) {
-            for (key, value) in of.as_object().into_iter().flatten().filter(|(key, _)| !skipped.contains(&key.as_str())) {
+            for (key, value) in of.as_object().into_iter().flatten().filter(|(key, _)| !skipped.contains(&key.as_str()))
+            {
                 if out.len() > OPENING.len() {
                     out.push(b',');
                 }
@@ -181,7 +182,8 @@ mod tests {
     #[test]
     fn every_part_reads_back() {
         let managed = json!([{"manager": "line\nbreak"}]);
-        let whole = json!({"data": {"a": "1\n2"}, "metadata": {"name": "x", "resourceVersion": "7", "managedFields": managed}});
+        let whole =
+            json!({"data": {"a": "1\n2"}, "metadata": {"name": "x", "resourceVersion": "7", "managedFields": managed}});
         let object = Object::new("ns/x".into(), 7, Object::encode(&whole));
         assert_eq!(object.parse::<Value>(Parts::ALL).unwrap(), whole);
         let bare = object.parse::<Value>(Parts::METADATA).unwrap();
@@ -192,6 +194,9 @@ mod tests {
     #[test]
     fn the_stored_form_does_not_change() {
         let object = json!({"kind": "K", "spec": {"a": 1}, "metadata": {"name": "x", "resourceVersion": "7", "managedFields": [{}]}});
-        assert_eq!(Object::encode(&object), "{\"metadata\":{\"name\":\"x\"\n,\"managedFields\":[{}]\n},\"spec\":{\"a\":1}}");
+        assert_eq!(
+            Object::encode(&object),
+            "{\"metadata\":{\"name\":\"x\"\n,\"managedFields\":[{}]\n},\"spec\":{\"a\":1}}"
+        );
     }
 }

@@ -63,13 +63,16 @@ fn options(call: &Call) -> Result<String> {
     forwarded.extend_pairs(FLAGS.into_iter().filter(|flag| query.flag(flag)).map(|flag| (flag, "true")));
     for (name, least) in NUMBERS {
         match query.number::<i64>(name)? {
-            Some(number) if number < least => errors.invalid(&Path::new(name), &number.into(), &format!("must be at least {least}")),
+            Some(number) if number < least => {
+                errors.invalid(&Path::new(name), &number.into(), &format!("must be at least {least}"))
+            }
             Some(number) => _ = forwarded.append_pair(name, &number.to_string()),
             None => {}
         }
     }
     if let Some(time) = query.get("sinceTime") {
-        time.parse::<jiff::Timestamp>().map_err(|cause| ApiError::bad_request(format!("invalid sinceTime: {cause}")))?;
+        time.parse::<jiff::Timestamp>()
+            .map_err(|cause| ApiError::bad_request(format!("invalid sinceTime: {cause}")))?;
         if query.get("sinceSeconds").is_some() {
             errors.forbidden(&Path::new("sinceTime"), "at most one of `sinceTime` or `sinceSeconds` may be specified");
         }

@@ -3,3 +3,4 @@
 pub mod binding;
 pub mod log;
 pub mod scale;
+pub mod token;

@@ -80,7 +80,9 @@ fn parse_fields(served: &Served, text: &str) -> Result<Vec<Wanted>> {
             "metadata.namespace" => Field::Namespace,
             other => {
                 let position = served.strategy().selectable_fields().iter().position(|known| known == other);
-                Field::Indexed(position.ok_or_else(|| ApiError::bad_request(format!("field label not supported: {other}")))?)
+                Field::Indexed(
+                    position.ok_or_else(|| ApiError::bad_request(format!("field label not supported: {other}")))?,
+                )
             }
         };
         Ok(Wanted { field, value: requirement.value.clone(), negated: requirement.negated })

@@ -103,7 +103,9 @@ fn exact_revision(call: &Call, is_paged: bool) -> Result<Option<Revision>> {
     match (matching, query.get("resourceVersion")) {
         (None, _) => {}
         (Some(_), None) => errors.forbidden(&at, "is forbidden unless resourceVersion is provided"),
-        (Some(_), _) if query.get("continue").is_some() => errors.forbidden(&at, "is forbidden when continue is provided"),
+        (Some(_), _) if query.get("continue").is_some() => {
+            errors.forbidden(&at, "is forbidden when continue is provided")
+        }
         (Some("Exact"), Some("0")) => errors.forbidden(&at, "\"Exact\" is forbidden for resourceVersion \"0\""),
         (Some("Exact" | "NotOlderThan"), _) => {}
         (Some(other), _) => errors.not_supported(&at, &other.into(), &["Exact", "NotOlderThan", ""]),

@@ -50,7 +50,9 @@ pub fn start(call: &Call) -> Result<Response> {
     let content_type = match renderer.format.encoding {
         Encoding::Json => "application/json",
         Encoding::Protobuf => "application/vnd.kubernetes.protobuf;stream=watch",
-        Encoding::Yaml => return Err(ApiError::not_acceptable(&[Encoding::Json, Encoding::Protobuf].map(Encoding::media_type))),
+        Encoding::Yaml => {
+            return Err(ApiError::not_acceptable(&[Encoding::Json, Encoding::Protobuf].map(Encoding::media_type)));
+        }
     };
     let (streams_list, from) = (initial_events(call)?, requested_revision(call)?);
     let served = call.endpoint.served.clone();
@@ -74,7 +76,8 @@ pub fn start(call: &Call) -> Result<Response> {
         deadline: seconds.map(|seconds| Instant::now() + Duration::from_secs(seconds.into())),
         has_ended: false,
     };
-    let chunks = futures::stream::unfold(watch, |mut watch| async { Some((Ok::<_, Infallible>(watch.next().await?), watch)) });
+    let chunks =
+        futures::stream::unfold(watch, |mut watch| async { Some((Ok::<_, Infallible>(watch.next().await?), watch)) });
     Ok(response(StatusCode::OK, content_type, Body::from_stream(chunks)))
 }
 
@@ -84,7 +87,9 @@ fn initial_events(call: &Call) -> Result<Option<bool>> {
     let at = Path::new("resourceVersionMatch");
     match (wanted, call.query.get("resourceVersionMatch")) {
         (None, None) | (Some(_), Some("NotOlderThan")) => {}
-        (Some(_), _) => errors.forbidden(&at, "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan"),
+        (Some(_), _) => {
+            errors.forbidden(&at, "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan")
+        }
         (None, Some(_)) => errors.forbidden(&at, "is forbidden for watch unless sendInitialEvents is provided"),
     }
     ApiError::check_options("ListOptions", errors).map(|()| wanted)
@@ -165,7 +170,8 @@ impl Watch {
 
     /// An object that enters or leaves the selection is added or deleted, as this watch sees it.
     fn write_event(&self, out: &mut Vec<u8>, event: &Event) -> Result<()> {
-        let [old, new] = [&event.old, &event.new].map(|side| side.as_ref().filter(|object| self.filter.matches(object)));
+        let [old, new] =
+            [&event.old, &event.new].map(|side| side.as_ref().filter(|object| self.filter.matches(object)));
         match (old, new) {
             (None, None) => Ok(()),
             (None, Some(new)) => self.write_object(out, "ADDED", new),

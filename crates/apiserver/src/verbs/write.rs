@@ -102,7 +102,11 @@ impl Edit {
         // The patch was readable, so what is wrong now is its result.
         reader.accept(object, &self.patch.duplicates).map_err(|error| {
             let cause = format!("Invalid value: {error}");
-            ApiError::unprocessable(format!("the patch is invalid: {error}")).with_cause("FieldValueInvalid", &cause, "patch")
+            ApiError::unprocessable(format!("the patch is invalid: {error}")).with_cause(
+                "FieldValueInvalid",
+                &cause,
+                "patch",
+            )
         })
     }
 }

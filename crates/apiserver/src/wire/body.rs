@@ -101,7 +101,8 @@ impl Reader<'_> {
                 Value::String(given) if given == *wanted => {}
                 absent if self.wire.is_builtin && (absent.is_null() || absent == "") => {}
                 given => {
-                    let message = format!("the {key} in the data ({given}) does not match the expected {key} ({wanted})");
+                    let message =
+                        format!("the {key} in the data ({given}) does not match the expected {key} ({wanted})");
                     return Err(ApiError::bad_request(message));
                 }
             }

@@ -33,7 +33,8 @@ impl Encoding {
     /// The encoding of a request's body. One that names none is JSON.
     pub fn of_body(headers: &HeaderMap, is_builtin: bool) -> Result<Self> {
         let (given, available) = (content_type(headers), Self::available(is_builtin));
-        let found = available.iter().find(|encoding| given.is_empty() || given.eq_ignore_ascii_case(encoding.media_type()));
+        let found =
+            available.iter().find(|encoding| given.is_empty() || given.eq_ignore_ascii_case(encoding.media_type()));
         found.copied().ok_or_else(|| {
             let accepted: Vec<_> = available.iter().map(|encoding| encoding.media_type()).collect();
             ApiError::unsupported_media_type(given, &accepted)
@@ -76,7 +77,8 @@ impl<'a> Accepted<'a> {
 pub fn accepted(headers: &HeaderMap) -> Vec<Accepted<'_>> {
     let header = headers.get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let clauses = header.split(',').map(|clause| clause.split_once(';').unwrap_or((clause, "")));
-    let mut clauses: Vec<_> = clauses.map(|(media_type, parameters)| Accepted { media_type: media_type.trim(), parameters }).collect();
+    let mut clauses: Vec<_> =
+        clauses.map(|(media_type, parameters)| Accepted { media_type: media_type.trim(), parameters }).collect();
     clauses.retain(|clause| clause.quality() > 0.0);
     clauses.sort_by(|a, b| {
         let is_wildcard = |clause: &Accepted<'_>| clause.media_type.ends_with('*');

@@ -31,7 +31,8 @@ impl Query {
     }
 
     pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
-        let invalid = |text: &str| ApiError::bad_request(format!("invalid {name} {text:?}: not a whole number in range"));
+        let invalid =
+            |text: &str| ApiError::bad_request(format!("invalid {name} {text:?}: not a whole number in range"));
         self.get(name).map(|text| text.parse().map_err(|_| invalid(text))).transpose()
     }
 }

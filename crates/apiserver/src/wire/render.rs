@@ -98,7 +98,9 @@ impl Renderer {
             match (clause.parameter("as"), encoding) {
                 (None, Encoding::Protobuf) if !served.wire.is_builtin => None,
                 (None, _) => Some((encoding, Shape::Whole, served.wire.clone())),
-                (Some("Table"), Encoding::Json | Encoding::Yaml) => Some((encoding, Shape::Table(include), meta("Table")?)),
+                (Some("Table"), Encoding::Json | Encoding::Yaml) => {
+                    Some((encoding, Shape::Table(include), meta("Table")?))
+                }
                 (Some("PartialObjectMetadata" | "PartialObjectMetadataList"), _) => {
                     Some((encoding, Shape::Metadata, meta("PartialObjectMetadata")?))
                 }

@@ -23,7 +23,9 @@ impl Include {
             None | Some("Metadata") => Ok(Self::Metadata),
             Some("Object") => Ok(Self::Object),
             Some("None") => Ok(Self::Nothing),
-            Some(other) => Err(ApiError::bad_request(format!("includeObject must be Metadata, Object or None, not {other:?}"))),
+            Some(other) => {
+                Err(ApiError::bad_request(format!("includeObject must be Metadata, Object or None, not {other:?}")))
+            }
         }
     }
 }

@@ -51,7 +51,8 @@ impl Target {
             subresource: part(2)?,
             has_rest: rest.len() > 3,
         };
-        target.verb = verb(method, !target.name.is_empty(), is_watch_path, query).ok_or_else(ApiError::method_not_allowed)?;
+        target.verb =
+            verb(method, !target.name.is_empty(), is_watch_path, query).ok_or_else(ApiError::method_not_allowed)?;
         if target.name.is_empty() && matches!(target.verb, "list" | "watch") {
             target.name = selected_name(query).unwrap_or_default();
         }

@@ -1,0 +1,59 @@
+//! The data directory: where it is, which format it has, and who holds it.
+
+use std::fs::{DirBuilder, File, TryLockError};
+use std::io::ErrorKind;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use skerry_apiserver::write_private;
+
+/// Raised whenever an older release could misread what this one stores.
+const FORMAT: u32 = 1;
+const FORMAT_FILE: &str = "format";
+
+/// The absolute path of the directory that a user named, or of the default one.
+pub fn locate(given: Option<PathBuf>) -> anyhow::Result<PathBuf> {
+    let path = match given {
+        Some(path) => path,
+        None if rustix::process::geteuid().is_root() => PathBuf::from("/var/lib/skerry"),
+        None => {
+            std::env::home_dir().context("there is no home directory; pass --data-dir")?.join(".local/share/skerry")
+        }
+    };
+    let path = std::path::absolute(path).context("cannot find the data directory")?;
+    check_format(&path)?;
+    Ok(path)
+}
+
+fn check_format(directory: &Path) -> anyhow::Result<()> {
+    let file = directory.join(FORMAT_FILE);
+    let text = match std::fs::read_to_string(&file) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
+        outcome => outcome.with_context(|| format!("cannot read {}", file.display()))?,
+    };
+    match text.trim().parse::<u32>() {
+        Ok(FORMAT) => Ok(()),
+        Ok(found) => bail!(
+            "{} has format {found}, and this release reads format {FORMAT}; use a newer Skerry",
+            directory.display()
+        ),
+        Err(_) => bail!("{} does not hold a format number; is this Skerry's data directory?", file.display()),
+    }
+}
+
+/// Makes the directory if need be, and keeps other servers out of it while the returned file is open.
+pub fn lock(directory: &Path) -> anyhow::Result<File> {
+    let unusable = || format!("cannot use the data directory {}", directory.display());
+    DirBuilder::new().recursive(true).mode(0o700).create(directory).with_context(unusable)?;
+    let lock = File::open(directory).with_context(unusable)?;
+    match lock.try_lock() {
+        Err(TryLockError::WouldBlock) => bail!("another server is using the data directory {}", directory.display()),
+        outcome => outcome.with_context(unusable)?,
+    }
+    let format = directory.join(FORMAT_FILE);
+    if !format.exists() {
+        write_private(&format, format!("{FORMAT}\n").as_bytes()).with_context(unusable)?;
+    }
+    Ok(lock)
+}
