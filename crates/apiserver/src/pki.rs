@@ -119,7 +119,7 @@ impl Pki {
     fn issue(&self, mut params: CertificateParams, purpose: ExtendedKeyUsagePurpose) -> Result<Credentials, PkiError> {
         params.extended_key_usages.push(purpose);
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok(Credentials { certificate: params.signed_by(&key, &self.issuer)?.pem(), key: key.serialize_pem() })
     }
 }
@@ -133,8 +133,13 @@ fn parameters(common_name: &str, lifetime: Duration) -> CertificateParams {
     params
 }
 
+/// P-256, which every client takes and which signs several times faster than the library's default.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+}
+
 fn open_key(path: &Path) -> Result<KeyPair, PkiError> {
-    let pem = read_or_create(path, || Ok(KeyPair::generate()?.serialize_pem()))?;
+    let pem = read_or_create(path, || Ok(new_key()?.serialize_pem()))?;
     KeyPair::from_pem(&pem).map_err(|cause| unusable(path)(io::Error::other(cause)))
 }
 

@@ -38,7 +38,7 @@ pub enum StartError {
     Store(#[from] skerry_store::Error),
     #[error(transparent)]
     Pki(#[from] PkiError),
-    #[error("cannot use the key of service account tokens: {0}")]
+    #[error("cannot use the key of service account tokens")]
     TokenKey(#[from] jsonwebtoken::errors::Error),
     #[error("cannot create the built-in {0}")]
     Bootstrap(String),
