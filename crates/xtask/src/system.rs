@@ -29,6 +29,7 @@ pub const TESTS: &[Package] = &[
     ("apache2-utils", "/usr/bin/htpasswd"),
     ("docker-registry", "/usr/bin/docker-registry"),
     ("openssl", "/usr/bin/openssl"),
+    ("procps", "/usr/bin/pgrep"),
 ];
 
 /// Installs the packages and clients that are missing.
