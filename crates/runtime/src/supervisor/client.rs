@@ -112,8 +112,9 @@ struct Endpoint {
 
 impl Endpoint {
     async fn connect(&self) -> Result<(Link, HashSet<TaskId>), Error> {
+        let dir = Alias::of(&self.dir)?;
         for _ in 0..ATTEMPTS {
-            let stream = match UnixStream::connect(format!("{}/{SOCKET}", Alias::of(&self.dir)?)).await {
+            let stream = match UnixStream::connect(format!("{dir}/{SOCKET}")).await {
                 Ok(stream) => stream,
                 Err(_) => self.spawn().context("start a supervisor in", &self.dir)?,
             };
