@@ -24,23 +24,24 @@ fn discovery_and_openapi_describe_the_kinds() {
 #[test]
 fn every_kind_can_be_created_read_described_and_deleted() {
     let cluster = Cluster::without_node();
-    let manifest = "
-        {apiVersion: v1, kind: List, items: [
-          {apiVersion: v1, kind: Namespace, metadata: {name: sample}},
-          {apiVersion: v1, kind: Node, metadata: {name: sample}},
-          {apiVersion: v1, kind: Pod, metadata: {name: sample}, spec: {containers: [{name: a, image: a}]}},
-          {apiVersion: v1, kind: Service, metadata: {name: sample}, spec: {ports: [{port: 80}]}},
-          {apiVersion: v1, kind: ConfigMap, metadata: {name: sample}, data: {a: b}},
-          {apiVersion: v1, kind: Secret, metadata: {name: sample}, stringData: {a: b}},
-          {apiVersion: v1, kind: ServiceAccount, metadata: {name: sample}},
-          {apiVersion: v1, kind: Event, metadata: {name: sample}, involvedObject: {namespace: default, name: a}},
-          {apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: sample}, spec: {holderIdentity: a}},
-          {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: sample}, addressType: IPv4},
-          {apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: sample},
-           spec: {defaultBackend: {service: {name: a, port: {number: 80}}}}},
-          {apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: sample}, spec: {selector: {matchLabels: {a: b}},
-           template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}}]}";
-    cluster.write("all.yaml", format!("---{manifest}\n---\n{}", deployment("sample", 1)));
+    let object =
+        |version, kind, rest| format!("apiVersion: {version}\nkind: {kind}\nmetadata: {{name: sample}}\n{rest}");
+    let documents = [
+        object("v1", "Namespace", ""),
+        object("v1", "Node", ""),
+        object("v1", "Pod", "spec: {containers: [{name: a, image: a}]}"),
+        object("v1", "Service", "spec: {ports: [{port: 80}]}"),
+        object("v1", "ConfigMap", "data: {a: b}"),
+        object("v1", "Secret", "stringData: {a: b}"),
+        object("v1", "ServiceAccount", ""),
+        object("v1", "Event", "involvedObject: {namespace: default, name: a}"),
+        object("coordination.k8s.io/v1", "Lease", "spec: {holderIdentity: a}"),
+        object("discovery.k8s.io/v1", "EndpointSlice", "addressType: IPv4"),
+        object("networking.k8s.io/v1", "Ingress", "spec: {defaultBackend: {service: {name: a, port: {number: 80}}}}"),
+        deployment("sample", 0),
+        deployment("sample", 1).replace("Deployment", "ReplicaSet").replace(r#""app""#, r#""set""#),
+    ];
+    cluster.write("all.yaml", documents.join("\n---\n"));
     let count = |script, word: &str| cluster.run(script).lines().filter(|line| line.contains(word)).count();
     assert_eq!(count("kubectl apply -f all.yaml", " created"), 13);
     assert_eq!(count("kubectl get -f all.yaml -o name", "/sample"), 13);

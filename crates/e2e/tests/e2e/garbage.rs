@@ -25,7 +25,7 @@ fn wait_until_terminating(cluster: &Cluster, what: &str) {
 #[test]
 fn background_deletion_removes_the_owner_first() {
     let (cluster, held) = deployed();
-    cluster.run("kubectl delete deployment web --cascade background");
+    cluster.run("kubectl delete deployment web --cascade=background");
     wait_until_terminating(&cluster, &held);
     assert!(cluster.list("deployments,replicasets").is_empty());
     set_finalizers(&cluster, &held, &[]);
@@ -35,7 +35,7 @@ fn background_deletion_removes_the_owner_first() {
 #[test]
 fn foreground_deletion_removes_the_owner_last() {
     let (cluster, held) = deployed();
-    cluster.run("kubectl delete deployment web --cascade foreground --wait=false");
+    cluster.run("kubectl delete deployment web --cascade=foreground --wait=false");
     wait_until_terminating(&cluster, &held);
     cluster.wait_for_list("pods", |pods| pods.len() == 1);
     assert_eq!(cluster.get("deployment/web")["metadata"]["finalizers"], json!(["foregroundDeletion"]));
@@ -47,7 +47,7 @@ fn foreground_deletion_removes_the_owner_last() {
 fn orphans_stay_and_are_adopted_again() {
     let (cluster, _) = deployed();
     let pods = names(&cluster.list("pods"));
-    cluster.run("kubectl delete deployment web --cascade orphan");
+    cluster.run("kubectl delete deployment web --cascade=orphan");
     let sets = cluster.list("replicasets");
     assert!(sets.len() == 1 && sets[0]["metadata"]["ownerReferences"].is_null(), "{sets:#?}");
 

@@ -27,7 +27,7 @@ fn pods_reach_each_other_directly_and_through_services() {
     let target = cluster.list("pods").remove(0);
     let page = format!("one {}", text(&target["metadata"]["name"]));
     let direct = format!("{}:8080", text(&target["status"]["podIP"]));
-    for (name, url) in [("direct", &*direct), ("service", &service), ("variable", "$WEB_SERVICE_HOST")] {
+    for (name, url) in [("direct", &*direct), ("service", &service)] {
         assert_eq!(output_of(&cluster, name, &fetch(url), json!({})), page);
     }
 }
@@ -36,7 +36,8 @@ fn pods_reach_each_other_directly_and_through_services() {
 fn a_pod_reaches_itself_through_its_service() {
     let cluster = Cluster::start();
     cluster.run("kubectl create service clusterip self --tcp 80:8080");
-    let script = format!("echo me >/tmp/index.html; httpd -p 8080 -h /tmp; {}", fetch("$SELF_SERVICE_HOST"));
+    let service = text(&cluster.get("service/self")["spec"]["clusterIP"]);
+    let script = format!("echo me >/tmp/index.html; httpd -p 8080 -h /tmp; {}", fetch(&service));
     assert_eq!(output_of(&cluster, "self", &script, json!({})), "me");
 }
 

@@ -153,10 +153,10 @@ fn a_pod_that_ignores_sigterm_is_killed_and_leaves_nothing() {
     cluster.apply(&pod("deaf", "exec sleep 12345", json!({"terminationGracePeriodSeconds": 1}), json!({})));
     let uid = text(&cluster.wait_for("pod/deaf", is_ready)["metadata"]["uid"]);
     let traces = format!(
-        "grep -lsx -z 12345 /proc/[0-9]*/cmdline | grep -v /proc/$$/ || true; ip -brief link show type veth
+        "pgrep --list-name sleep || true; ip -brief link show type veth
          grep {uid} /proc/mounts || true; find data /run /sys/fs/cgroup -name '*{uid}*'"
     );
-    assert_contains!(cluster.run(&traces), "cmdline", &uid);
+    assert_contains!(cluster.run(&traces), "sleep", &uid);
     cluster.run("kubectl delete pod deaf");
     cluster.run_until(&traces, str::is_empty);
 }
