@@ -14,8 +14,10 @@ use crate::error::{ApiError, Result};
 use crate::wire::{Format, Query, Request, Response, Target, Warnings, read_body, response};
 use crate::{KUBERNETES_VERSION, discovery, openapi, subresources, verbs};
 
+type Answer = fn(&Cluster) -> Response;
+
 /// The only routes that answer without credentials.
-const ANONYMOUS: [(&str, fn(&Cluster) -> Response); 4] =
+const ANONYMOUS: [(&str, Answer); 4] =
     [("/healthz", alive), ("/livez", alive), ("/readyz", ready), ("/version", version)];
 
 /// Where a request comes from.

@@ -94,14 +94,14 @@ pub fn collection_name(group: &str, plural: &str) -> String {
 }
 
 /// Sorts versions as Kubernetes prefers them: stable, beta, alpha, each newest first; then any others by name.
-fn rank(version: &str) -> (Reverse<Option<(u8, u32, u32)>>, &str) {
+fn rank(version: &str) -> impl Ord + use<> {
     let numbers = || {
         let rest = version.strip_prefix('v')?;
         let staged = |word, stage| rest.split_once(word).map(|(major, minor)| (stage, major, minor));
         let (stage, major, minor) = staged("alpha", 0).or(staged("beta", 1)).unwrap_or((2, rest, "0"));
-        Some((stage, major.parse().ok()?, minor.parse().ok()?))
+        Some((stage, major.parse::<u32>().ok()?, minor.parse::<u32>().ok()?))
     };
-    (Reverse(numbers()), version)
+    (Reverse(numbers()), version.to_owned())
 }
 
 #[cfg(test)]
