@@ -1,6 +1,6 @@
 //! The built-in kinds: defaults, validation, table columns and conversions.
 //!
-//! To add a kind, write a module with the help of `toolkit`, and list it in [`builtin`].
+//! To add a kind, write a module with the help of `toolkit`, and list it in its group's `resources`.
 #![forbid(unsafe_code)]
 
 pub mod metadata;
@@ -23,23 +23,12 @@ pub use resource::*;
 
 /// Every built-in resource, with the groups in the order of discovery.
 pub fn builtin() -> Vec<Resource> {
-    vec![
-        core::config_map::resource(),
-        core::event::resource(),
-        core::namespace::resource(),
-        core::node::resource(),
-        core::pod::resource(),
-        core::secret::resource(),
-        core::service_account::resource(),
-        core::service::resource(),
-        apps::deployment::resource(),
-        apps::replica_set::resource(),
-        networking::ingress::resource(),
-        rbac::cluster_role_binding(),
-        rbac::cluster_role(),
-        rbac::role_binding(),
-        rbac::role(),
-        coordination::lease(),
-        discovery::endpoint_slice(),
+    [
+        core::resources(),
+        apps::resources(),
+        networking::resources(),
+        rbac::resources(),
+        vec![coordination::lease(), discovery::endpoint_slice()],
     ]
+    .concat()
 }

@@ -24,6 +24,10 @@ const BINDING_COLUMNS: &[Column] = &[
         .wide(),
 ];
 
+pub fn resources() -> Vec<Resource> {
+    vec![cluster_role_binding(), cluster_role(), role_binding(), role()]
+}
+
 pub fn role() -> Resource {
     role_kind(Kind::namespaced(API_VERSION, "Role", "roles"))
 }

@@ -8,8 +8,12 @@ use serde_json::{Value, json};
 
 use crate::core::pod;
 use crate::labels;
-use crate::resource::{Propagation, Traits};
+use crate::resource::{Propagation, Resource, Traits};
 use crate::toolkit::{Column, Field, Json, Kind, Retired};
+
+pub fn resources() -> Vec<Resource> {
+    vec![deployment::resource(), replica_set::resource()]
+}
 
 const CONTAINERS: Column =
     Column::text("Containers", "The names of the template's containers.", |row| print_containers(row, "name")).wide();

@@ -11,7 +11,21 @@ pub mod service_account;
 
 use serde_json::{Value, json};
 
+use crate::resource::Resource;
 use crate::toolkit::Json;
+
+pub fn resources() -> Vec<Resource> {
+    vec![
+        config_map::resource(),
+        event::resource(),
+        namespace::resource(),
+        node::resource(),
+        pod::resource(),
+        secret::resource(),
+        service::resource(),
+        service_account::resource(),
+    ]
+}
 
 /// Reconciles a field with the list that succeeded it. The field wins where they differ: old clients know only that.
 ///

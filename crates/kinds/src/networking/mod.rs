@@ -6,7 +6,12 @@ mod ingress_view;
 use itertools::Itertools;
 use serde_json::Value;
 
+use crate::resource::Resource;
 use crate::toolkit::Json;
+
+pub fn resources() -> Vec<Resource> {
+    vec![ingress::resource()]
+}
 
 /// The distinct addresses and host names in the status of a Service or an Ingress, sorted.
 pub fn load_balancer_addresses(object: &Value) -> impl Iterator<Item = &str> {

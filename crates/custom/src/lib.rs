@@ -1,0 +1,2 @@
+//! CustomResourceDefinitions, and the kinds that they define.
+#![forbid(unsafe_code)]
