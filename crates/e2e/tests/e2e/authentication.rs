@@ -31,12 +31,11 @@ fn a_certificate_from_another_authority_is_refused() {
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /O=system:masters/CN=admin \
          -keyout other.key -out other.crt",
     );
-    let error = cluster.fails(
-        "kubectl config view --raw >other.yaml; export KUBECONFIG=other.yaml
-         kubectl config set-credentials other --client-certificate other.crt --client-key other.key
-         kubectl --user other get --raw /api/v1/secrets",
-    );
-    assert!(error.contains("logged in") || error.contains("tls:"), "{error}");
+    cluster.curl("/readyz", "");
+    // In TLS 1.3 the client thinks the handshake done before it is judged, and its error then varies.
+    let curl = "curl -sSf --tls-max 1.2 --cacert ca.pem --cert other.crt --key other.key";
+    let error = cluster.fails(&format!("{curl} $(<url){SECRETS}"));
+    assert!(error.contains("401") || error.contains("alert"), "{error}");
 }
 
 #[test]

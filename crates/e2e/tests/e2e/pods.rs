@@ -5,9 +5,11 @@ use skerry_e2e::{BUSYBOX, Cluster, Image, assert_contains};
 
 use crate::manifests::{IDLE, SERVE, container, is_ready, output_of, phase, pod, text};
 
-/// Bash for a path in the root of the container whose environment has `MARK=name`.
+/// Bash for a path in the root of the container whose environment has `MARK=name`, through its oldest process.
 fn file_in(name: &str, path: &str) -> String {
-    format!(r#""$(dirname "$(grep -lsz '^MARK={name}$' /proc/[0-9]*/environ | sed -n 1p || true)")"/root{path}"#)
+    format!(
+        r#""$(dirname "$(grep -lsz '^MARK={name}$' /proc/[0-9]*/environ | sort -V | sed -n 1p || true)")"/root{path}"#
+    )
 }
 
 #[test]
