@@ -5,6 +5,7 @@
 
 pub mod metadata;
 pub mod resource;
+pub mod toolkit;
 
 mod apps;
 mod coordination;
@@ -17,7 +18,6 @@ mod quantities;
 mod rbac;
 #[cfg(test)]
 mod tests;
-mod toolkit;
 
 pub use resource::*;
 

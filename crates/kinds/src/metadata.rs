@@ -16,7 +16,8 @@ pub fn validate(change: Change<'_>, namespaced: bool, name_rule: NameRule, error
     Field::walk(change, errors, |object| check(object.field("metadata"), namespaced, name_rule));
 }
 
-pub(crate) fn check(metadata: Field, namespaced: bool, name_rule: NameRule) {
+/// As [`validate`], for a walk that is under way.
+pub fn check(metadata: Field, namespaced: bool, name_rule: NameRule) {
     match metadata.old() {
         None => check_identity(metadata, namespaced, name_rule),
         Some(_) => check_update(metadata),
@@ -70,7 +71,7 @@ fn check_update(metadata: Field) {
 }
 
 /// All that is checked in the metadata of a template.
-pub(crate) fn check_labels_and_annotations(metadata: Field) {
+pub fn check_labels_and_annotations(metadata: Field) {
     labels::check(metadata.field("labels"));
     let annotations = metadata.field("annotations");
     let mut bytes = 0;

@@ -18,6 +18,7 @@ type Selectable = (&'static str, fn(&Value) -> String);
 /// The description of a built-in kind. Write it as `Kind { …, ..Kind::namespaced(…) }.build()`.
 ///
 /// The functions are those of [`Strategy`]. Metadata is validated for every kind.
+#[derive(Clone, Copy)]
 pub struct Kind {
     pub api_version: &'static str,
     pub kind: &'static str,
@@ -46,7 +47,11 @@ pub struct Kind {
     pub selectable: &'static [&'static str],
     /// The other fields that selectors may name.
     pub computed_selectable: &'static [Selectable],
+    /// What selectors call those fields, in the same order, if not by the names above.
+    pub selectable_names: Option<&'static [&'static str]>,
     pub columns: &'static [Column],
+    /// Further versions that upstream still serves.
+    pub views: &'static [OtherVersion],
     pub retired: &'static [Retired],
 }
 
@@ -75,7 +80,9 @@ impl Kind {
             grace_period: |_, _| None,
             selectable: &[],
             computed_selectable: &[],
+            selectable_names: None,
             columns: &[NAME, AGE],
+            views: &[],
             retired: &[],
         }
     }
@@ -98,6 +105,7 @@ impl Kind {
             short_names: owned(kind.short_names),
             categories: owned(kind.categories),
             versions: std::iter::once(current)
+                .chain(kind.views.iter().map(|other| kind.other_version(other)))
                 .chain(kind.retired.iter().map(|old| kind.retired_version(old)))
                 .collect(),
         }
@@ -125,13 +133,23 @@ impl Kind {
         }
     }
 
+    fn other_version(self: &Arc<Self>, other: &OtherVersion) -> Version {
+        let kind = match other.selectable_names {
+            None => self.clone(),
+            selectable_names => Arc::new(Self { selectable_names, ..**self }),
+        };
+        Version {
+            view: Some(Arc::new(*other)),
+            default_propagation: other.default_propagation,
+            ..kind.version(other.api_version)
+        }
+    }
+
     fn retired_version(self: &Arc<Self>, retired: &Retired) -> Version {
         let Self { kind, api_version, .. } = **self;
         Version {
-            view: Some(Arc::new(*retired)),
             deprecation: Some(format!("{} {kind} is deprecated; use {api_version} {kind}", retired.api_version)),
-            default_propagation: retired.default_propagation,
-            ..self.version(retired.api_version)
+            ..self.other_version(retired)
         }
     }
 
@@ -193,6 +211,9 @@ impl Strategy for Kind {
     }
 
     fn selectable_fields(&self) -> Vec<String> {
+        if let Some(names) = self.selectable_names {
+            return names.iter().map(|&name| name.to_owned()).collect();
+        }
         let computed = self.computed_selectable.iter().map(|(name, _)| name);
         self.selectable.iter().chain(computed).map(|&name| name.to_owned()).collect()
     }
@@ -212,18 +233,23 @@ impl Strategy for Kind {
     }
 }
 
-/// A version that upstream no longer serves. The functions are those of [`View`].
+/// A version that upstream no longer serves. Requests in it get a warning.
+pub type Retired = OtherVersion;
+
+/// A version beside the stored one. The functions are those of [`View`].
 #[derive(Clone, Copy)]
-pub struct Retired {
+pub struct OtherVersion {
     pub api_version: &'static str,
     pub default_propagation: Propagation,
     pub default: fn(&mut Value),
     pub to_stored: fn(&mut Value),
     pub keep_inexpressible: fn(&mut Value, &Value),
     pub to_view: fn(&mut Value),
+    /// Replaces [`Kind::selectable_names`].
+    pub selectable_names: Option<&'static [&'static str]>,
 }
 
-impl Retired {
+impl OtherVersion {
     /// A version that differs from the current one only in its name.
     pub const fn new(api_version: &'static str) -> Self {
         Self {
@@ -233,11 +259,12 @@ impl Retired {
             to_stored: |_| {},
             keep_inexpressible: |_, _| {},
             to_view: |_| {},
+            selectable_names: None,
         }
     }
 }
 
-impl View for Retired {
+impl View for OtherVersion {
     fn default(&self, object: &mut Value) {
         (self.default)(object);
     }

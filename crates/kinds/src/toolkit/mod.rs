@@ -15,7 +15,7 @@ pub mod table;
 
 pub use field::{Field, NameRule};
 pub use json::Json;
-pub use kind::{Kind, Retired};
+pub use kind::{Kind, OtherVersion, Retired};
 pub use seen::Seen;
 pub use table::{Column, Row};
 

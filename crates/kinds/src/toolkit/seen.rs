@@ -36,6 +36,12 @@ impl<T: Copy + Eq + Hash> Seen<T> {
     }
 }
 
+impl<T: Copy + Eq + Hash> Default for Seen<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl<T: Copy + Eq + Hash> FromIterator<T> for Seen<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         let mut seen = Self::new();
