@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{CONTAINERS, EXTENSIONS, IMAGES, SELECTOR};
+use super::{CONTAINERS, EXTENSIONS, IMAGES, SELECTOR, V1BETA1, V1BETA2, check_portion, check_step};
 use crate::core::pod;
 use crate::resource::Resource;
 use crate::toolkit::table::{AGE, NAME};
@@ -38,11 +38,15 @@ pub fn resource() -> Resource {
         default,
         prepare_status_update: |new, old| new.copy_from(old, "metadata.labels"),
         validate,
-        validate_status,
+        validate_status: |status| super::check_counts(status, BOUNDS),
         // The controller copies annotations to the ReplicaSets.
         is_new_generation: |new, old| ["spec", "metadata.annotations"].iter().any(|path| new.at(path) != old.at(path)),
         columns: COLUMNS,
-        retired: &[Retired { default: default_extensions, to_stored, to_view, ..EXTENSIONS }],
+        retired: &[
+            V1BETA2,
+            Retired { default: default_v1beta1, to_stored, to_view, ..V1BETA1 },
+            Retired { default: default_extensions, to_stored, to_view, ..EXTENSIONS },
+        ],
         ..super::workload("Deployment", "deployments")
     }
     .build()
@@ -54,6 +58,11 @@ fn default(deployment: &mut Value) {
         spec.set_default("replicas", 1);
         spec.edit("template.spec", pod::default_spec);
     });
+}
+
+fn default_v1beta1(deployment: &mut Value) {
+    super::default_from_template(deployment);
+    deployment.set_default("spec.revisionHistoryLimit", 2);
 }
 
 fn default_extensions(deployment: &mut Value) {
@@ -108,30 +117,10 @@ fn check_strategy(strategy: Field) {
         "Recreate" => _ = rolling.forbid("may not be specified when strategy `type` is 'Recreate'"),
         "RollingUpdate" => {
             let unavailable = rolling.field("maxUnavailable");
-            match (check_step(unavailable), check_step(rolling.field("maxSurge"))) {
-                (0, 0) => unavailable.invalid("may not be 0 when `maxSurge` is 0"),
-                (101.., _) if unavailable.value.is_string() => unavailable.invalid("must not be greater than 100%"),
-                _ => {}
+            if (check_portion(unavailable), check_step(rolling.field("maxSurge"))) == (0, 0) {
+                unavailable.invalid("may not be 0 when `maxSurge` is 0");
             }
         }
         _ => strategy.unsupported(&["Recreate", "RollingUpdate"]),
-    }
-}
-
-/// Checks a number of pods or a percentage of them, and gives its figure.
-fn check_step(step: Field) -> i64 {
-    let Some(text) = step.value.as_str() else { return step.non_negative().value.as_i64().unwrap_or_default() };
-    let digits = text.strip_suffix('%').filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
-    digits.and_then(|digits| digits.parse().ok()).unwrap_or_else(|| {
-        step.invalid("a valid percent string must be a numeric string followed by an ending '%'");
-        text.parse().unwrap_or_default()
-    })
-}
-
-fn validate_status(status: Field) {
-    super::check_counts(status, BOUNDS);
-    let collisions = status.field("collisionCount");
-    if collisions.value.as_i64() < collisions.old().and_then(Value::as_i64) {
-        collisions.invalid("cannot be decremented");
     }
 }

@@ -1,7 +1,9 @@
 //! The `apps` group, and what its workloads share: a selector, a pod template and counts of pods.
 
-pub mod deployment;
-pub mod replica_set;
+mod controller_revision;
+mod daemon_set;
+mod deployment;
+mod replica_set;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -12,21 +14,19 @@ use crate::resource::{Propagation, Resource, Traits};
 use crate::toolkit::{Column, Field, Json, Kind, Retired};
 
 pub fn resources() -> Vec<Resource> {
-    vec![deployment::resource(), replica_set::resource()]
+    vec![controller_revision::resource(), daemon_set::resource(), deployment::resource(), replica_set::resource()]
 }
 
-const CONTAINERS: Column =
+pub const CONTAINERS: Column =
     Column::text("Containers", "The names of the template's containers.", |row| print_containers(row, "name")).wide();
-const IMAGES: Column =
+pub const IMAGES: Column =
     Column::text("Images", "The images of the template's containers.", |row| print_containers(row, "image")).wide();
-const SELECTOR: Column =
+pub const SELECTOR: Column =
     Column::text("Selector", "The labels of its pods.", |row| labels::print_selector(row.at("spec.selector"))).wide();
 
-const EXTENSIONS: Retired = Retired {
-    default_propagation: Propagation::Orphan,
-    default: default_from_template,
-    ..Retired::new("extensions/v1beta1")
-};
+const V1BETA2: Retired = Retired { default_propagation: Propagation::Orphan, ..Retired::new("apps/v1beta2") };
+const V1BETA1: Retired = Retired { api_version: "apps/v1beta1", default: default_from_template, ..V1BETA2 };
+const EXTENSIONS: Retired = Retired { api_version: "extensions/v1beta1", ..V1BETA1 };
 
 fn workload(kind: &'static str, plural: &'static str) -> Kind {
     Kind {
@@ -52,12 +52,17 @@ fn default_from_template(workload: &mut Value) {
     }
 }
 
-/// The rules of a workload whose pods run for ever.
+/// The rules that a Deployment shares with its ReplicaSets.
 fn check_workload(spec: Field) {
     spec.field("replicas").non_negative();
-    spec.field("minReadySeconds").non_negative();
     check_selector(spec);
+    check_selector_is_kept(spec);
     pod::check_template(spec.field("template"));
+    check_pods_keep_running(spec);
+}
+
+fn check_pods_keep_running(spec: Field) {
+    spec.field("minReadySeconds").non_negative();
     spec.field("template.spec.restartPolicy").one_of(&["Always"]);
     spec.field("template.spec.activeDeadlineSeconds").forbid("activeDeadlineSeconds is not supported in this kind");
 }
@@ -76,9 +81,31 @@ fn check_selector(spec: Field) {
     if !selector.is_set() || !labels::matches(selector.value, pod_labels.value) {
         pod_labels.invalid("`selector` does not match template `labels`");
     }
+}
+
+fn check_selector_is_kept(spec: Field) {
     if !matches!(spec.change().api_version, "extensions/v1beta1" | "apps/v1beta1") {
-        selector.immutable();
+        spec.field("selector").immutable();
     }
+}
+
+/// Checks a number of pods or a percentage of them, and gives its figure.
+fn check_step(step: Field) -> i64 {
+    let Some(text) = step.value.as_str() else { return step.non_negative().value.as_i64().unwrap_or_default() };
+    let digits = text.strip_suffix('%').filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
+    digits.and_then(|digits| digits.parse().ok()).unwrap_or_else(|| {
+        step.invalid("a valid percent string must be a numeric string followed by an ending '%'");
+        text.parse().unwrap_or_default()
+    })
+}
+
+/// As [`check_step`], where more than all pods makes no sense.
+pub fn check_portion(portion: Field) -> i64 {
+    let figure = check_step(portion);
+    if figure > 100 && portion.str().ends_with('%') {
+        portion.invalid("must not be greater than 100%");
+    }
+    figure
 }
 
 /// Checks that no count is negative, and that the first of each pair does not exceed the second.
@@ -90,6 +117,10 @@ fn check_counts(status: Field, bounds: &[(&str, &str)]) {
         if status.value.int(part) > status.value.int(whole) {
             status.field(part).invalid(&format!("cannot be greater than status.{whole}"));
         }
+    }
+    let collisions = status.field("collisionCount");
+    if collisions.value.as_i64() < collisions.old().and_then(Value::as_i64) {
+        collisions.invalid("cannot be decremented");
     }
 }
 

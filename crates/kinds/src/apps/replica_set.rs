@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{CONTAINERS, EXTENSIONS, IMAGES, SELECTOR};
+use super::{CONTAINERS, EXTENSIONS, IMAGES, SELECTOR, V1BETA2};
 use crate::core::pod;
 use crate::resource::Resource;
 use crate::toolkit::table::{AGE, NAME};
@@ -36,7 +36,7 @@ pub fn resource() -> Resource {
         validate_status: |status| super::check_counts(status, BOUNDS),
         computed_selectable: &[("status.replicas", |set| set.int("status.replicas").to_string())],
         columns: COLUMNS,
-        retired: &[EXTENSIONS],
+        retired: &[V1BETA2, EXTENSIONS],
         ..super::workload("ReplicaSet", "replicasets")
     }
     .build()
