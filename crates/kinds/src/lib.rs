@@ -21,6 +21,8 @@ mod tests;
 
 pub use resource::*;
 
+pub use self::core::pod::{prepare_ephemeral_containers_update, validate_ephemeral_containers_update};
+
 /// Every built-in resource, with the groups in the order of discovery.
 pub fn builtin() -> Vec<Resource> {
     [

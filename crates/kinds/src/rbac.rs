@@ -7,10 +7,11 @@ use skerry_schema::names;
 use crate::labels;
 use crate::resource::{Resource, Traits};
 use crate::toolkit::table::{AGE, CREATED_AT, NAME};
-use crate::toolkit::{Column, Field, Json, Kind};
+use crate::toolkit::{Column, Field, Json, Kind, Retired};
 
 const GROUP: &str = "rbac.authorization.k8s.io";
 const API_VERSION: &str = "rbac.authorization.k8s.io/v1";
+const RETIRED: &[Retired] = &[Retired::new("rbac.authorization.k8s.io/v1beta1")];
 
 const BINDING_COLUMNS: &[Column] = &[
     NAME,
@@ -53,7 +54,12 @@ fn binding_kind(kind: Kind) -> Resource {
 }
 
 fn common(kind: Kind) -> Kind {
-    Kind { name_rule: names::path_segment, traits: Traits { creates_on_update: true, ..Traits::default() }, ..kind }
+    Kind {
+        name_rule: names::path_segment,
+        retired: RETIRED,
+        traits: Traits { creates_on_update: true, ..Traits::default() },
+        ..kind
+    }
 }
 
 fn is_namespaced(field: Field) -> bool {

@@ -1,5 +1,6 @@
 //! The core group, served at `/api/v1`.
 
+pub mod claim;
 pub mod config_map;
 pub mod event;
 pub mod namespace;
@@ -20,6 +21,7 @@ pub fn resources() -> Vec<Resource> {
         event::resource(),
         namespace::resource(),
         node::resource(),
+        claim::resource(),
         pod::resource(),
         secret::resource(),
         service::resource(),

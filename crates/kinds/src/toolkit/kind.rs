@@ -41,6 +41,8 @@ pub struct Kind {
     /// Is given `status`.
     pub validate_status: fn(Field<'_, '_>),
     pub warnings: fn(Change<'_>) -> Vec<String>,
+    /// Why the kind is stored to no effect. Whoever creates an object is warned of it.
+    pub unenforced: Option<&'static str>,
     pub is_new_generation: fn(&Value, &Value) -> bool,
     pub grace_period: fn(&Value, Option<i64>) -> Option<i64>,
     /// Strings that field selectors name by their path.
@@ -76,6 +78,7 @@ impl Kind {
             validate: |_| {},
             validate_status: |_| {},
             warnings: |_| Vec::new(),
+            unenforced: None,
             is_new_generation: |new, old| new["spec"] != old["spec"],
             grace_period: |_, _| None,
             selectable: &[],
@@ -195,7 +198,11 @@ impl Strategy for Kind {
     }
 
     fn warnings(&self, change: Change<'_>) -> Vec<String> {
-        (self.warnings)(change)
+        let mut warnings = (self.warnings)(change);
+        if let (Some(reason), None) = (self.unenforced, change.old) {
+            warnings.push(format!("{}: stored, but {reason}", self.kind));
+        }
+        warnings
     }
 
     fn traits(&self) -> Traits {

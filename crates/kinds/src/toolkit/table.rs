@@ -36,6 +36,7 @@ pub struct Column {
 enum Cell {
     Text(fn(&Row<'_>) -> String),
     Integer(fn(&Row<'_>) -> i64),
+    Boolean(fn(&Row<'_>) -> bool),
 }
 
 impl Column {
@@ -50,6 +51,15 @@ impl Column {
     /// Upstream declares many columns of numbers as strings.
     pub const fn count(name: &'static str, description: &'static str, cell: fn(&Row<'_>) -> i64) -> Self {
         Self { kind: "string", ..Self::integer(name, description, cell) }
+    }
+
+    pub const fn boolean(name: &'static str, description: &'static str, cell: fn(&Row<'_>) -> bool) -> Self {
+        Self { name, kind: "boolean", format: "", description, priority: 0, cell: Cell::Boolean(cell) }
+    }
+
+    /// Declares another type than that of the cells, as upstream sometimes does.
+    pub const fn declared(self, kind: &'static str, format: &'static str) -> Self {
+        Self { kind, format, ..self }
     }
 
     /// Shows the column only with `-o wide`.
@@ -71,6 +81,7 @@ impl Column {
         match self.cell {
             Cell::Text(cell) => cell(row).into(),
             Cell::Integer(cell) => cell(row).into(),
+            Cell::Boolean(cell) => cell(row).into(),
         }
     }
 }

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{edit_containers, resources};
+use crate::core::claim;
 use crate::quantities;
 use crate::toolkit::Json;
 
@@ -15,7 +16,6 @@ const VOLUME_DEFAULTS: &[(&str, &[(&str, &str)])] = &[
     ("rbd", &[("pool", "rbd"), ("user", "admin"), ("keyring", "/etc/ceph/keyring")]),
     ("azureDisk", &[("cachingMode", "ReadWrite"), ("fsType", "ext4"), ("kind", "Shared")]),
     ("scaleIO", &[("storageMode", "ThinProvisioned"), ("fsType", "xfs")]),
-    ("ephemeral.volumeClaimTemplate.spec", &[("volumeMode", "Filesystem")]),
 ];
 
 /// Templates are spared these, so that a workload's pods follow later edits of what they derive from.
@@ -134,7 +134,7 @@ fn default_volume(volume: &mut Value) {
         volume.edit(source, |source| source.set_default("defaultMode", FILE_MODE));
     }
     volume.edit("azureDisk", |disk| disk.set_default("readOnly", false));
-    volume.edit("ephemeral.volumeClaimTemplate.spec", round_resources);
+    volume.edit("ephemeral.volumeClaimTemplate.spec", claim::default_spec);
     volume.list_mut("downwardAPI.items").iter_mut().for_each(default_field_reference);
     for source in volume.list_mut("projected.sources") {
         source.list_mut("downwardAPI.items").iter_mut().for_each(default_field_reference);

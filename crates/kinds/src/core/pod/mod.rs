@@ -1,6 +1,7 @@
 //! Pod, and the pod templates that workloads hold.
 
 mod defaults;
+mod ephemeral;
 mod prepare;
 mod resources;
 mod table;
@@ -11,6 +12,7 @@ mod warnings;
 use serde_json::Value;
 
 pub use self::defaults::default_spec;
+pub use self::ephemeral::{prepare_ephemeral_containers_update, validate_ephemeral_containers_update};
 pub use self::prepare::drop_disabled_fields;
 pub use self::validate::check_template;
 pub use self::warnings::template_warnings;

@@ -71,7 +71,7 @@ fn check_annotations(annotations: Field, spec: Field) {
     security::check_annotations(annotations, spec.value);
 }
 
-fn check_spec(spec: Field) {
+pub fn check_spec(spec: Field) {
     let volumes = volumes::check(spec.field("volumes"));
     let claims = check_resource_claims(spec.field("resourceClaims"));
     container::check_all(spec, &container::Surroundings { spec: spec.value, volumes, claims });

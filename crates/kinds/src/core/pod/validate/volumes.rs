@@ -3,17 +3,16 @@
 use skerry_schema::names;
 
 use super::{env, volume_drivers};
+use crate::core::claim;
 use crate::formats::{self, ensure};
 use crate::toolkit::{Field, Json, Seen};
-use crate::{labels, metadata, quantities};
+use crate::{metadata, quantities};
 
 const FILE_FIELDS: &[&str] =
     &["metadata.annotations", "metadata.labels", "metadata.name", "metadata.namespace", "metadata.uid"];
 
 const HOST_PATH_TYPES: &[&str] =
     &["", "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket"];
-
-const ACCESS_MODES: &[&str] = &["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
 
 /// Where a volume has several types, the first of these counts and the others are refused.
 #[rustfmt::skip]
@@ -136,34 +135,5 @@ fn check_claim_template(template: Field) {
     for (name, value) in metadata.entries().filter(|(name, _)| !matches!(*name, "labels" | "annotations")) {
         metadata.field(name).holding(value.value).forbid("cannot be set");
     }
-    template.with("spec", check_claim_spec);
-}
-
-fn check_claim_spec(spec: Field) {
-    let modes = spec.field("accessModes").required();
-    modes.items().for_each(|mode| _ = modes.holding(mode.value).one_of(ACCESS_MODES));
-    if modes.items().any(|mode| mode.str() == "ReadWriteOncePod")
-        && modes.items().any(|mode| mode.str() != "ReadWriteOncePod")
-    {
-        modes.forbidden("may not use ReadWriteOncePod with other access modes");
-    }
-    spec.with("selector", labels::check_selector);
-    let resources = spec.field("resources");
-    let storage = resources.key("storage").holding(resources.value.at("requests.storage")).required();
-    if storage.is_set() && quantities::milli(storage.value) <= 0 {
-        storage.invalid("must be greater than zero");
-    }
-    for name in ["storageClassName", "volumeAttributesClassName"] {
-        spec.field(name).unless_empty().format(names::dns_subdomain);
-    }
-    spec.field("volumeMode").one_of(&["Block", "Filesystem"]);
-    for name in ["dataSource", "dataSourceRef"] {
-        spec.with(name, |source| {
-            source.require_all(&["name", "kind"]);
-            let group = source.field("apiGroup").unless_empty().format(names::dns_subdomain);
-            if !group.is_set() && source.value["kind"] != "PersistentVolumeClaim" {
-                source.invalid("must be 'PersistentVolumeClaim' when referencing the default apiGroup");
-            }
-        });
-    }
+    template.with("spec", claim::check_spec);
 }
