@@ -13,11 +13,18 @@ const JSON: &str = "application/json";
 #[derive(Debug, thiserror::Error)]
 pub enum ApiError {
     #[error("{operation}: {message}")]
-    Refused { operation: String, code: u16, reason: String, message: String, causes: Vec<String> },
+    Refused { operation: String, code: u16, reason: String, message: String, details: Box<Details> },
     #[error("{operation}: {}", root_cause(source))]
     Transport { operation: String, source: Box<kube::Error> },
     #[error("cannot read the API server's answer: {0}")]
     Answer(#[from] serde_json::Error),
+}
+
+/// What a Status says beyond its message.
+#[derive(Debug)]
+pub struct Details {
+    names_object: bool,
+    causes: Vec<String>,
 }
 
 impl ApiError {
@@ -33,6 +40,11 @@ impl ApiError {
         self.code() == Some(404)
     }
 
+    /// A 404 that is about the object, and not about its kind or version no longer being served.
+    pub fn is_object_not_found(&self) -> bool {
+        matches!(self, Self::Refused { code: 404, details, .. } if details.names_object)
+    }
+
     /// A stale resourceVersion or a failed precondition.
     pub fn is_conflict(&self) -> bool {
         self.code() == Some(409) && !self.is_already_exists()
@@ -44,7 +56,7 @@ impl ApiError {
 
     /// A create that was refused because its namespace is being deleted.
     pub fn is_namespace_terminating(&self) -> bool {
-        matches!(self, Self::Refused { causes, .. } if causes.iter().any(|cause| cause == "NamespaceTerminating"))
+        matches!(self, Self::Refused { details, .. } if details.causes.iter().any(|cause| cause == "NamespaceTerminating"))
     }
 
     /// The server's own words, for an Event or a condition.
@@ -64,7 +76,10 @@ impl ApiError {
             code: status["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(http_code),
             reason: status["reason"].as_str().unwrap_or_default().into(),
             message: status["message"].as_str().map_or_else(|| String::from_utf8_lossy(body).into(), String::from),
-            causes: causes.filter_map(|cause| Some(cause["reason"].as_str()?.into())).collect(),
+            details: Box::new(Details {
+                names_object: status["details"]["name"].as_str().is_some_and(|name| !name.is_empty()),
+                causes: causes.filter_map(|cause| Some(cause["reason"].as_str()?.into())).collect(),
+            }),
         }
     }
 }

@@ -58,6 +58,10 @@ impl Cluster {
 
     /// The best node for a pod, or why there is none.
     pub fn choose(&mut self, pod: Request<'_>) -> Result<Arc<str>, String> {
+        // A DaemonSet has such a pod for every node, so a search for each would be quadratic.
+        if let Some(node) = pod.placement.rules.pinned_node().filter(|node| self.fits(pod, node)) {
+            return Ok(node.into());
+        }
         let after = self.nodes.range::<str, _>((Excluded(&*self.cursor), Unbounded));
         let before = self.nodes.range::<str, _>((Unbounded, Included(&*self.cursor)));
         let enough = enough_to_compare(self.nodes.len());

@@ -42,7 +42,7 @@ impl<'a> Request<'a> {
     }
 
     fn tolerates(&self, taint: &Taint) -> bool {
-        self.placement.tolerations.iter().any(|toleration| toleration.tolerates(taint))
+        self.placement.rules.tolerates(taint)
     }
 }
 

@@ -138,6 +138,5 @@ fn is_answered(old: &PodSummary, new: &PodSummary, reason: &str) -> bool {
     let (Some(before), Some(after)) = (Request::of(old), Request::of(new)) else { return false };
     after.placement.unscheduled_because.as_deref() == Some(reason)
         && before.resources == after.resources
-        && before.placement.tolerations == after.placement.tolerations
-        && before.placement.node_selector == after.placement.node_selector
+        && before.placement.rules == after.placement.rules
 }

@@ -90,6 +90,23 @@ fn pods_spread_evenly_and_avoid_soft_taints() {
 }
 
 #[test]
+fn a_pinned_pod_goes_to_its_node_or_nowhere() {
+    let pinned = |node| {
+        let term = json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
+        let required = json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}});
+        json!({"spec": {"affinity": {"nodeAffinity": required}}})
+    };
+    let mut planner = Planner::default();
+    planner.node("full", json!({"status": {"allocatable": {"pods": "0"}}}));
+    planner.node("shunned", tainted("PreferNoSchedule"));
+    planner.node("best", json!({}));
+    planner.pod("a", pinned("shunned"));
+    planner.pod("b", pinned("full"));
+    let why = "b>0/3 nodes are available: 1 Too many pods, 2 node(s) didn't match Pod's node affinity/selector.";
+    assert_eq!(planner.drain(), ["a>shunned", why]);
+}
+
+#[test]
 fn higher_priority_goes_first_and_other_pods_are_left_alone() {
     let mut planner = Planner::default();
     planner.node("n", json!({}));

@@ -49,6 +49,13 @@ impl AnyInformer {
         self.cache.version.borrow().is_some()
     }
 
+    /// Waits until the server says that it does not serve the kind. For one waiter.
+    ///
+    /// The cache stays as it is, since the objects may live on in another version.
+    pub async fn withdrawn(&self) {
+        self.cache.withdrawn.notified().await;
+    }
+
     /// Waits until the cache holds the write, to an object that it watches, which returned this resourceVersion.
     pub async fn reached(&self, version: u64) {
         // The sender is in `self`, so the channel cannot close.

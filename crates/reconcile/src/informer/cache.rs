@@ -6,7 +6,7 @@ use std::{
 };
 
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use super::index::Index;
 use crate::{Key, Object};
@@ -18,6 +18,8 @@ pub(super) struct Cache {
     pub index: RwLock<Index>,
     /// The resourceVersion up to which every change is in the index; `None` before the first list.
     pub version: watch::Sender<Option<u64>>,
+    /// Told of each watch that is answered with 404.
+    pub withdrawn: Notify,
     /// Held across a change, so that a new listener neither misses it nor hears of it twice.
     listeners: Mutex<Vec<Weak<Listener>>>,
 }

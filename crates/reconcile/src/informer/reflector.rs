@@ -68,7 +68,11 @@ impl Reflector {
             let started = Instant::now();
             let outcome = self.watch().await;
             let expired = outcome.as_ref().is_err_and(|error| error.code() == Some(410));
-            if expired || matches!(self.position, Position::Listing(_)) {
+            let withdrawn = outcome.as_ref().is_err_and(ApiError::is_not_found);
+            if withdrawn {
+                self.cache.withdrawn.notify_one();
+            }
+            if expired || withdrawn || matches!(self.position, Position::Listing(_)) {
                 self.position = Position::Listing(HashSet::default());
             }
             if started.elapsed() > LAST_RETRY {

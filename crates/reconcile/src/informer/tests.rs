@@ -89,6 +89,18 @@ async fn a_watch_resumes_and_a_relist_reports_what_was_missed() {
     assert_eq!(heard.lock().join(" "), "+a +b +c ~a -c +c2 -b");
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_withdrawn_kind_keeps_its_cache_and_is_listed_anew() {
+    let (client, mut watches) = server();
+    let services = Informers::new(client).get::<Service>();
+    let first = watches.next().await.unwrap();
+    first.list(1, [object("a", "a", 1)]);
+    first.send("ERROR", json!({"kind": "Status", "code": 404}));
+    services.untyped().withdrawn().await;
+    assert_eq!(names(services.list()), "a");
+    assert!(watches.next().await.unwrap().uri.contains("sendInitialEvents=true"));
+}
+
 #[tokio::test]
 async fn indexes_follow_changes() {
     let (client, mut watches) = server();

@@ -3,6 +3,7 @@
 mod endpoint_slice;
 mod namespace;
 mod node;
+mod node_rules;
 mod pod;
 mod resources;
 mod service;
@@ -10,7 +11,8 @@ mod service;
 pub use endpoint_slice::{Endpoint, EndpointConditions, EndpointPort, EndpointSlice, TargetRef};
 pub use namespace::{Namespace, NamespaceCondition};
 pub use node::{NodeSummary, Taint, TaintEffect};
-pub use pod::{NamedPort, Phase, Placement, PodSummary, Toleration};
+pub use node_rules::{Affinity, NodeRules, Toleration};
+pub use pod::{NamedPort, Phase, Placement, PodSummary};
 pub use resources::Resources;
 use serde::{Deserialize, Deserializer, Serialize};
 pub use service::{Service, ServicePort, ServiceSpec, TargetPort};

@@ -7,8 +7,8 @@ use std::{net::IpAddr, sync::Arc};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{Protocol, Resources, Taint, TaintEffect};
-use crate::{Labels, Meta, Object, Projection, Resource};
+use super::{NodeRules, Protocol, Resources};
+use crate::{Meta, Object, Projection, Resource};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "wire::Pod")]
@@ -18,6 +18,8 @@ pub struct PodSummary {
     pub hostname: Option<Box<str>>,
     pub subdomain: Option<Box<str>>,
     pub named_ports: Box<[NamedPort]>,
+    /// The PersistentVolumeClaims of its volumes.
+    pub claims: Box<[Box<str>]>,
     /// The most that the pod needs at any one time, with its overhead.
     pub requests: Resources,
     /// Only until the pod has a node.
@@ -55,27 +57,9 @@ pub struct Placement {
     pub scheduler_name: Box<str>,
     pub priority: i32,
     pub gated: bool,
-    pub node_selector: Labels,
-    pub tolerations: Vec<Toleration>,
+    pub rules: NodeRules,
     /// The message of the condition PodScheduled=False, if the pod has it.
     pub unscheduled_because: Option<Box<str>>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Toleration {
-    pub key: Box<str>,
-    pub operator: Box<str>,
-    pub value: Box<str>,
-    pub effect: Option<TaintEffect>,
-}
-
-impl Toleration {
-    pub fn tolerates(&self, taint: &Taint) -> bool {
-        self.effect.is_none_or(|effect| effect == taint.effect)
-            && (self.key.is_empty() || self.key == taint.key)
-            && (&*self.operator == "Exists" || self.value == taint.value)
-    }
 }
 
 impl PodSummary {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{NamedPort, Phase, Placement, PodSummary, Toleration};
+use super::{NamedPort, Phase, Placement, PodSummary};
 use crate::{
     Labels, Meta,
-    kinds::{Protocol, Resources},
+    kinds::{Affinity, NodeRules, Protocol, Resources, Toleration},
 };
 
 #[derive(Default, Deserialize)]
@@ -33,7 +33,23 @@ struct Spec {
     priority: i32,
     scheduling_gates: Vec<serde::de::IgnoredAny>,
     node_selector: Labels,
+    affinity: Affinity,
     tolerations: Vec<Toleration>,
+    volumes: Vec<Volume>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Volume {
+    name: Box<str>,
+    persistent_volume_claim: Option<ClaimSource>,
+    ephemeral: Option<serde::de::IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClaimSource {
+    claim_name: Box<str>,
 }
 
 #[derive(Default, Deserialize)]
@@ -89,6 +105,13 @@ struct ContainerStatus {
     restart_count: i32,
 }
 
+impl Volume {
+    fn claim(&self, pod: &str) -> Option<Box<str>> {
+        let named = self.persistent_volume_claim.as_ref().map(|source| source.claim_name.clone());
+        named.or_else(|| self.ephemeral.map(|_| format!("{pod}-{}", self.name).into()))
+    }
+}
+
 impl Container {
     fn is_sidecar(&self) -> bool {
         &*self.restart_policy == "Always"
@@ -133,6 +156,7 @@ impl From<Pod> for PodSummary {
         let unscheduled = condition("PodScheduled").filter(|condition| &*condition.status == "False");
         let restarts = status.container_statuses.iter().map(|container| container.restart_count).max();
         Self {
+            claims: spec.volumes.iter().filter_map(|volume| volume.claim(&metadata.name)).collect(),
             metadata,
             named_ports: spec.named_ports(),
             requests: spec.requests(),
@@ -141,8 +165,11 @@ impl From<Pod> for PodSummary {
                     scheduler_name: spec.scheduler_name,
                     priority: spec.priority,
                     gated: !spec.scheduling_gates.is_empty(),
-                    node_selector: spec.node_selector,
-                    tolerations: spec.tolerations,
+                    rules: NodeRules {
+                        node_selector: spec.node_selector,
+                        affinity: spec.affinity,
+                        tolerations: spec.tolerations,
+                    },
                     unscheduled_because: unscheduled.map(|condition| condition.message.clone()),
                 })
             }),
