@@ -75,6 +75,11 @@ impl Write {
         Self::new(resource, object.key(), Verb::Patch(Patch::Merge(patch)))
     }
 
+    pub fn remove_finalizer(resource: Resource, object: &Meta, finalizer: &str) -> Self {
+        let others: Vec<_> = object.finalizers.iter().filter(|held| &***held != finalizer).collect();
+        Self::set_metadata(resource, object, "finalizers", others)
+    }
+
     pub fn delete(resource: Resource, object: &Meta) -> Self {
         Self::delete_with(resource, object, json!({}))
     }

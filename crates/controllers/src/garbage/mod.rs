@@ -38,6 +38,8 @@ struct Collector {
     inventory: Arc<Inventory>,
     /// Owners that a live read did not find. A uid never comes back, so their other dependents need no read.
     gone: Mutex<HashSet<(Target, Arc<str>)>>,
+    /// The uids of owners whose deletion a watch reported. Their kind may be withdrawn before a read could confirm it.
+    deleted: Mutex<HashSet<Arc<str>>>,
     queue: Queue<Target>,
     executor: Executor,
 }
@@ -47,6 +49,7 @@ pub async fn run(context: &Context, inventory: Arc<Inventory>) {
         api: context.api.clone(),
         inventory,
         gone: Mutex::default(),
+        deleted: Mutex::default(),
         queue: Queue::default(),
         executor: Executor::new(context, "garbage-collector-controller"),
     });
@@ -73,7 +76,11 @@ impl Collector {
             }
         }
         if new.is_none() || began(FOREGROUND) {
-            dependents(&kinds, change.object.meta()).for_each(|(kind, dependent)| self.add(kind, dependent.meta()));
+            let mut dependents = dependents(&kinds, change.object.meta()).peekable();
+            if new.is_none() && dependents.peek().is_some() {
+                self.note_deletion(&kinds, change.object.meta());
+            }
+            dependents.for_each(|(kind, dependent)| self.add(kind, dependent.meta()));
         }
         if let Some(old) = old.filter(|_| reowned) {
             let owners = old.owner_references.iter().filter_map(|owner| cached_owner(&kinds, old, owner));
@@ -81,6 +88,18 @@ impl Collector {
                 .filter(|(_, owner)| owner.meta().is_deleting())
                 .for_each(|(kind, owner)| self.add(kind, owner.meta()));
         }
+    }
+
+    fn note_deletion(&self, kinds: &[Arc<Kind>], owner: &Meta) {
+        let mut deleted = self.deleted.lock();
+        // Sweeping only when the set is about to grow keeps the cost of each deletion constant.
+        if deleted.len() >= deleted.capacity().max(REMEMBERED_OWNERS) {
+            let informers = || kinds.iter().filter_map(|kind| kind.informer.as_ref());
+            deleted.retain(|uid| informers().any(|informer| !informer.owned_by(uid).is_empty()));
+            let left = deleted.len();
+            deleted.reserve(left);
+        }
+        deleted.insert(owner.uid.clone());
     }
 
     fn add(&self, kind: &Kind, object: &Meta) {
@@ -110,7 +129,8 @@ impl Collector {
         self.executor.execute(&Subject { resource: target.resource.clone(), meta, recheck: &recheck }, actions).await
     }
 
-    /// The cache may say that an owner is present. Anything that leads to a deletion needs a live read.
+    /// The cache may say that an owner is present. Anything that leads to a deletion needs a live read, or a watch that
+    /// saw the owner go.
     async fn owner_state(
         &self,
         kinds: &[Arc<Kind>],
@@ -119,6 +139,9 @@ impl Collector {
     ) -> Result<OwnerState, Error> {
         if cached_owner(kinds, dependent, owner).is_some_and(|(_, held)| !is_finalizing(held.meta(), FOREGROUND)) {
             return Ok(OwnerState::Present);
+        }
+        if self.deleted.lock().contains(&owner.uid) {
+            return Ok(OwnerState::Gone);
         }
         let Some((kind, key)) = locate(kinds, dependent, owner) else { return Ok(OwnerState::Unknown) };
         if kind.served.namespaced && key.namespace.is_empty() {
@@ -130,7 +153,7 @@ impl Collector {
         }
         let live = match self.api.get(&sought.0.resource, &sought.0.key).await {
             Ok(reply) => Some(reply.meta()?),
-            Err(error) if error.is_not_found() => None,
+            Err(error) if error.is_object_not_found() => None,
             Err(error) => return Err(error.into()),
         };
         if let Some(live) = live.filter(|live| live.uid == owner.uid) {

@@ -11,7 +11,7 @@ pub enum OwnerState {
     Present,
     /// It is being deleted in the foreground.
     Waiting,
-    /// A live read did not find its uid.
+    /// A watch saw it go, or a live read did not find its uid.
     Gone,
     /// Its kind is not served, so nothing can be said.
     Unknown,
@@ -112,7 +112,6 @@ impl Item<'_> {
     }
 
     fn remove_finalizer(&self, finalizer: &str) -> Action {
-        let others: Vec<_> = self.meta.finalizers.iter().filter(|held| &***held != finalizer).collect();
-        Write::set_metadata(self.resource.clone(), self.meta, "finalizers", others).into()
+        Write::remove_finalizer(self.resource.clone(), self.meta, finalizer).into()
     }
 }

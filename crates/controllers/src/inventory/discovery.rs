@@ -1,10 +1,11 @@
 //! Asks the API server which kinds it stores.
 
 use foldhash::HashSet;
-use futures::future::try_join_all;
 use serde::Deserialize;
-use skerry_reconcile::{Api, ApiError, Resource};
+use skerry_reconcile::{Api, ApiError, Meta, Resource};
 
+/// One document for all groups: few calls, and no group can vanish between two of them.
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 /// Groups that only show another group's objects.
 const VIEWS: [&str; 2] = ["extensions", "events.k8s.io"];
 
@@ -17,64 +18,104 @@ pub struct Served {
 
 #[derive(Deserialize)]
 struct Groups {
-    groups: Vec<Group>,
+    items: Vec<Group>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Group {
-    name: String,
+    metadata: Meta,
     /// The preferred one first.
     versions: Vec<Version>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Version {
-    group_version: String,
-}
-
-#[derive(Deserialize)]
-struct Listing {
+    version: String,
     resources: Vec<Entry>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Entry {
-    name: String,
-    kind: String,
-    namespaced: bool,
+    resource: String,
+    response_kind: ResponseKind,
+    scope: String,
     verbs: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ResponseKind {
+    kind: String,
 }
 
 /// Every kind that can be listed, watched and deleted, once, in the best version that has it.
 pub async fn discover(api: &Api) -> Result<Vec<Served>, ApiError> {
-    let Groups { groups } = api.get_path("/apis", "application/json").await?.parse()?;
-    let stored = groups.into_iter().filter(|group| !VIEWS.contains(&&*group.name));
-    let named = stored.flat_map(|group| group.versions).map(|version| ("apis", version.group_version));
-    let versions: Vec<_> = [("api", "v1".to_owned())].into_iter().chain(named).collect();
-    let mut calls = Vec::new();
-    for (root, version) in &versions {
-        calls.push(served_in(api, root, version));
+    let mut kinds = Vec::new();
+    for root in ["/api", "/apis"] {
+        let Groups { items } = api.get_path(root, AGGREGATED).await?.parse()?;
+        kinds.extend(items.into_iter().flat_map(Group::stored));
     }
-    let mut kinds: Vec<_> = try_join_all(calls).await?.into_iter().flatten().collect();
-    let mut seen = HashSet::default();
-    kinds.retain(|kind| seen.insert((kind.resource.group().to_owned(), kind.resource.plural.clone())));
     Ok(kinds)
 }
 
-async fn served_in(api: &Api, root: &str, api_version: &str) -> Result<Vec<Served>, ApiError> {
-    let Listing { resources } = api.get_path(&format!("/{root}/{api_version}"), "application/json").await?.parse()?;
-    let served = resources.into_iter().filter_map(|entry| {
-        let allows = |verb| entry.verbs.iter().any(|allowed| allowed == verb);
+impl Group {
+    fn stored(self) -> Vec<Served> {
+        let group = &*self.metadata.name;
+        if VIEWS.contains(&group) {
+            return Vec::new();
+        }
+        let mut kinds = Vec::new();
+        for Version { version, resources } in self.versions {
+            let api_version = if group.is_empty() { version } else { format!("{group}/{version}") };
+            kinds.extend(resources.into_iter().filter_map(|entry| entry.served(&api_version)));
+        }
+        let mut seen = HashSet::default();
+        kinds.retain(|kind| seen.insert(kind.resource.plural.clone()));
+        kinds
+    }
+}
+
+impl Entry {
+    fn served(self, api_version: &str) -> Option<Served> {
+        let allows = |verb| self.verbs.iter().any(|allowed| allowed == verb);
         ["list", "watch", "delete"].into_iter().all(allows).then(|| Served {
-            namespaced: entry.namespaced,
+            namespaced: self.scope == "Namespaced",
             deletes_collections: allows("deletecollection"),
             resource: Resource {
                 api_version: api_version.to_owned().into(),
-                kind: entry.kind.into(),
-                plural: entry.name.into(),
+                kind: self.response_kind.kind.into(),
+                plural: self.resource.into(),
             },
         })
-    });
-    Ok(served.collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_stored_kind_counts_once() {
+        let stored = |plural| json!({"resource": plural, "verbs": ["list", "watch", "delete"]});
+        let versions = json!([
+            {"version": "v2", "resources": [stored("both"), {"resource": "reviews", "verbs": ["create"]}]},
+            {"version": "v1", "resources": [stored("both"), stored("retired")]},
+        ]);
+        let cases = [
+            ("", vec!["/api/v2/both", "/api/v1/retired"]),
+            ("example.com", vec!["/apis/example.com/v2/both", "/apis/example.com/v1/retired"]),
+            ("extensions", vec![]),
+        ];
+        for (name, expected) in cases {
+            let group: Group =
+                serde_json::from_value(json!({"metadata": {"name": name}, "versions": versions})).unwrap();
+            let paths: Vec<_> = group.stored().iter().map(|kind| kind.resource.collection_path("")).collect();
+            assert_eq!(paths, expected);
+        }
+    }
 }

@@ -5,6 +5,7 @@ mod discovery;
 use std::sync::Arc;
 
 pub use discovery::Served;
+use futures::{StreamExt, stream::FuturesUnordered};
 use skerry_reconcile::{AnyInformer, Api, ApiError, Change, Informers, Object, OwnerReference, Queue, Resource};
 use tokio::sync::{Mutex, watch};
 
@@ -37,7 +38,7 @@ impl Inventory {
         Arc::new(Self { api, informers, kinds: watch::Sender::default(), refreshing: Mutex::default() })
     }
 
-    /// Discovers the kinds now, and again whenever a CustomResourceDefinition changes.
+    /// Discovers the kinds now, and again whenever a CustomResourceDefinition changes or a kind turns out to be gone.
     pub async fn run(self: &Arc<Self>) {
         const WORK: &str = "served kinds";
         let queue = Queue::default();
@@ -52,7 +53,23 @@ impl Inventory {
             let this = self.clone();
             async move { this.refresh().await.map(drop) }
         };
-        tokio::join!(follow, queue.run("discovery of", 1, refresh));
+        tokio::join!(follow, self.on_withdrawal(|| queue.add(WORK)), queue.run("discovery of", 1, refresh));
+    }
+
+    async fn on_withdrawal(&self, notify: impl Fn()) {
+        let mut updates = self.kinds.subscribe();
+        loop {
+            let kinds = updates.borrow_and_update().clone();
+            let mut withdrawals = FuturesUnordered::new();
+            for kind in kinds.iter() {
+                withdrawals.extend(kind.informer.as_ref().map(AnyInformer::withdrawn));
+            }
+            tokio::select! {
+                Some(()) = withdrawals.next() => notify(),
+                Ok(()) = updates.changed() => {}
+                else => return,
+            }
+        }
     }
 
     /// Empty until the first discovery.

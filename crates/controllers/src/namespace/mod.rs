@@ -10,7 +10,7 @@ use futures::future::try_join_all;
 use jiff::Timestamp;
 use plan::{Content, Failures};
 use serde::Deserialize;
-use skerry_reconcile::{Api, ApiError, Informer, Key, Meta, Object, Projection, Queue, kinds::Namespace};
+use skerry_reconcile::{Api, ApiError, Change, Informer, Key, Meta, Object, Projection, Queue, kinds::Namespace};
 
 use crate::{
     Context,
@@ -37,10 +37,14 @@ pub async fn run(context: &Context, inventory: Arc<Inventory>) {
         queue: Queue::default(),
         executor: Executor::new(context, "namespace-controller"),
     });
-    let (for_namespaces, for_contents) = (controller.clone(), controller.clone());
-    let _namespaces = controller.namespaces.subscribe(move |change| for_namespaces.wake(&change.object.metadata.name));
+    let this = controller.clone();
+    // Namespaces too come through the inventory, which reports them anew when a kind that held one up is withdrawn.
+    let wake = move |kind: &Kind, change: Change<'_, dyn Object>| {
+        let object = change.object.meta();
+        this.wake(if kind.served.resource == Namespace::RESOURCE { &object.name } else { &object.namespace });
+    };
     tokio::join!(
-        controller.inventory.subscribe(Arc::new(move |_, change| for_contents.wake(&change.object.meta().namespace))),
+        controller.inventory.subscribe(Arc::new(wake)),
         controller.queue.run("deletion of Namespace", CONCURRENCY, |key| controller.clone().reconcile(key)),
     );
 }
