@@ -5,20 +5,26 @@
 #![forbid(unsafe_code)]
 
 mod action;
+mod amount;
 mod condition;
+mod daemon_set;
 mod deployment;
 mod endpoint_slice;
 mod executor;
 #[cfg(test)]
 mod fixtures;
 mod garbage;
+mod history;
 mod inventory;
 mod namespace;
 mod namespace_defaults;
 mod ownership;
+mod pods;
 mod replica_set;
+mod role_aggregation;
 mod stranded_pods;
 mod template;
+mod volume_protection;
 
 use skerry_reconcile::{Api, Informers};
 
@@ -41,6 +47,9 @@ pub async fn run(client: kube::Client, informers: Informers, config: Config) {
         biased;
         replica_set::run(&context),
         deployment::run(&context),
+        daemon_set::run(&context),
+        role_aggregation::run(&context),
+        volume_protection::run(&context),
         endpoint_slice::run(&context),
         stranded_pods::run(&context),
         namespace_defaults::run(&context, config.root_ca_pem),

@@ -9,6 +9,12 @@ use skerry_reconcile::{Labels, OwnerReference};
 
 pub const HASH_LABEL: &str = "pod-template-hash";
 
+/// `OWNER-HASH`, within the 253 bytes that a name may have.
+pub fn hashed_name(owner: &str, hash: &str) -> String {
+    let prefix = &owner[..owner.floor_char_boundary(252 - hash.len())];
+    format!("{}-{hash}", prefix.trim_end_matches('.'))
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Template {
     pub labels: Labels,
@@ -68,7 +74,7 @@ impl Template {
         Value::from_iter([("metadata", metadata), ("spec", template["spec"].take())])
     }
 
-    fn to_value(&self) -> Value {
+    pub fn to_value(&self) -> Value {
         serde_json::from_str(self.json.get()).unwrap_or_default()
     }
 

@@ -6,7 +6,11 @@ use serde_json::{
 use skerry_reconcile::{Meta, Object, Projection, Resource};
 use skerry_schema::selector::LabelSelector;
 
-use crate::{condition::Conditions, template::Template};
+use crate::{
+    amount::{Amount, RollingUpdate, Strategy},
+    condition::Conditions,
+    template::{Template, hashed_name},
+};
 
 /// How the API says "no deadline" and "no limit".
 const UNLIMITED: i64 = i32::MAX as i64;
@@ -45,37 +49,6 @@ impl TryFrom<Value> for Selector {
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
         Ok(Self { parsed: LabelSelector::deserialize(&value)?, written: to_raw_value(&value)? })
-    }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Strategy {
-    r#type: Box<str>,
-    rolling_update: RollingUpdate,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct RollingUpdate {
-    max_surge: Option<Amount>,
-    max_unavailable: Option<Amount>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(untagged)]
-enum Amount {
-    Count(i32),
-    Percent(Box<str>),
-}
-
-impl Amount {
-    /// In hundredths of a pod.
-    fn of(&self, replicas: i64) -> i64 {
-        match self {
-            Self::Count(count) => i64::from(*count) * 100,
-            Self::Percent(text) => replicas * i64::from(text.trim_end_matches('%').parse().unwrap_or(i32::MAX)),
-        }
     }
 }
 
@@ -123,11 +96,9 @@ impl Deployment {
         self.spec.template.hash(self.status.collision_count.unwrap_or(0))
     }
 
-    /// The name for a ReplicaSet of the current template, within the 253 bytes that a name may have.
+    /// The name for a ReplicaSet of the current template.
     pub fn next_set_name(&self) -> String {
-        let (name, hash) = (&self.metadata.name, self.template_hash());
-        let prefix = &name[..name.floor_char_boundary(252 - hash.len())];
-        format!("{}-{hash}", prefix.trim_end_matches('.'))
+        hashed_name(&self.metadata.name, &self.template_hash())
     }
 
     fn rolling(&self, field: fn(&RollingUpdate) -> &Option<Amount>) -> i64 {

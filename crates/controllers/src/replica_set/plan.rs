@@ -1,23 +1,22 @@
-use std::{cmp::Reverse, sync::Arc, time::Duration};
+use std::{cmp::Reverse, sync::Arc};
 
 use foldhash::HashMap;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde_json::json;
 use skerry_reconcile::{
-    Event, Projection,
+    Projection,
     kinds::{Phase, PodSummary},
 };
 
 use super::object::{ReplicaSet, Status};
 use crate::{
-    action::{Action, Verb, Write},
+    action::{Action, Write},
     condition::Condition,
     ownership::Owner,
+    pods::{self, BURST, until_available},
 };
 
 pub const REPLICA_FAILURE: &str = "ReplicaFailure";
-/// The most pods that one reconcile creates or deletes.
-const BURST: usize = 500;
 const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 
 pub struct Observed<'a> {
@@ -51,36 +50,23 @@ pub fn plan(observed: &Observed<'_>, now: Timestamp) -> Vec<Action> {
         return report(set, &replicas, None, now);
     }
     match wanted.checked_sub(replicas.len()) {
-        Some(missing) => create(set, missing.min(BURST)),
+        Some(missing) => create(set, missing),
         None => vec![delete(replicas, wanted, &observed.cousins)],
     }
 }
 
 /// Tells users why pods could not be created or deleted.
 pub fn plan_failure(observed: &Observed<'_>, failed: &Write, cause: &str, now: Timestamp) -> Vec<Action> {
-    let (reason, doing) = match failed.verb {
-        Verb::Create(_) => ("FailedCreate", "creating"),
-        Verb::Delete { .. } => ("FailedDelete", "deleting"),
-        _ => return Vec::new(),
-    };
-    let failure = Condition::new(REPLICA_FAILURE, "True", reason, cause, now);
-    let mut actions = vec![Action::Record(Event::warning(reason, format!("Error {doing}: {cause}")))];
+    let Some(event) = pods::failure(failed, cause) else { return Vec::new() };
+    let failure = Condition::new(REPLICA_FAILURE, "True", event.reason, cause, now);
+    let mut actions = vec![Action::Record(event)];
     actions.extend(report(observed.set, &observed.replicas(), Some(failure), now));
     actions
 }
 
-/// In batches that double, so that a template which is refused costs one call and not hundreds.
-fn create(set: &ReplicaSet, mut missing: usize) -> Vec<Action> {
+fn create(set: &ReplicaSet, missing: usize) -> Vec<Action> {
     let pod = set.spec.template.pod(&ReplicaSet::RESOURCE.controller_reference(&set.metadata));
-    let write = Write::create(PodSummary::RESOURCE, &set.metadata.namespace, pod)
-        .announcing(Event::normal("SuccessfulCreate", "Created pod: "));
-    let mut batches = Vec::new();
-    while missing > 0 {
-        let size = missing.min(1 << batches.len());
-        batches.push(Action::Concurrently(vec![write.clone(); size]));
-        missing -= size;
-    }
-    batches
+    pods::slow_start(std::iter::repeat_n(pods::create(&set.metadata.namespace, pod), missing))
 }
 
 fn delete(mut replicas: Vec<&PodSummary>, wanted: usize, cousins: &[Arc<PodSummary>]) -> Action {
@@ -90,11 +76,7 @@ fn delete(mut replicas: Vec<&PodSummary>, wanted: usize, cousins: &[Arc<PodSumma
     }
     replicas.sort_by_cached_key(|pod| cost_of_loss(pod, crowding[&pod.node_name]));
     let surplus = replicas.iter().take((replicas.len() - wanted).min(BURST));
-    let writes = surplus.map(|pod| {
-        let event = Event::normal("SuccessfulDelete", format!("Deleted pod: {}", pod.metadata.name));
-        Write::delete(PodSummary::RESOURCE, &pod.metadata).announcing(event)
-    });
-    Action::Concurrently(writes.collect())
+    Action::Concurrently(surplus.copied().map(pods::delete).collect())
 }
 
 fn cost_of_loss(pod: &PodSummary, on_its_node: usize) -> impl Ord + use<> {
@@ -132,13 +114,4 @@ fn report(set: &ReplicaSet, replicas: &[&PodSummary], failure: Option<Condition>
     let write = (status != set.status)
         .then(|| Write::merge_status(ReplicaSet::RESOURCE, &set.metadata, json!({"status": status})).into());
     recheck.into_iter().chain(write).collect()
-}
-
-/// Zero if the pod is available; `None` if waiting will not make it so.
-fn until_available(pod: &PodSummary, min_ready_seconds: i64, now: Timestamp) -> Option<Duration> {
-    if !pod.ready || min_ready_seconds == 0 {
-        return pod.ready.then_some(Duration::ZERO);
-    }
-    let left = SignedDuration::from_secs(min_ready_seconds) - now.duration_since(pod.ready_since?);
-    Some(left.try_into().unwrap_or_default())
 }
