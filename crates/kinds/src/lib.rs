@@ -11,11 +11,15 @@ mod apps;
 mod coordination;
 mod core;
 mod discovery;
+mod events;
 mod formats;
 mod labels;
 mod networking;
+mod node;
 mod quantities;
 mod rbac;
+mod scheduling;
+mod storage;
 #[cfg(test)]
 mod tests;
 
@@ -30,7 +34,8 @@ pub fn builtin() -> Vec<Resource> {
         apps::resources(),
         networking::resources(),
         rbac::resources(),
-        vec![coordination::lease(), discovery::endpoint_slice()],
+        storage::resources(),
+        vec![scheduling::priority_class(), coordination::lease(), node::runtime_class(), discovery::endpoint_slice()],
     ]
     .concat()
 }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use skerry_schema::names;
 
+use crate::events;
 use crate::resource::{Resource, Traits};
 use crate::toolkit::table::{NAME, or};
 use crate::toolkit::{Column, Field, Json, Kind, Row};
@@ -49,12 +50,16 @@ pub fn resource() -> Resource {
         ],
         computed_selectable: &[("source", component)],
         columns: COLUMNS,
+        views: &[events::V1],
         ..Kind::namespaced("v1", "Event", "events")
     }
     .build()
 }
 
 fn validate(event: Field) {
+    if event.change().api_version == events::V1.api_version {
+        events::validate(event);
+    }
     let namespace = event.value.text("metadata.namespace");
     let involved = event.field("involvedObject.namespace");
     // `eventTime` marks an event in the newer style.

@@ -2,13 +2,19 @@
 
 pub mod claim;
 pub mod config_map;
+pub mod endpoints;
 pub mod event;
+pub mod limit_range;
 pub mod namespace;
 pub mod node;
 pub mod pod;
+pub mod pod_template;
+pub mod quota;
+pub mod replication_controller;
 pub mod secret;
 pub mod service;
 pub mod service_account;
+pub mod volume;
 
 use serde_json::{Value, json};
 
@@ -18,11 +24,17 @@ use crate::toolkit::Json;
 pub fn resources() -> Vec<Resource> {
     vec![
         config_map::resource(),
+        endpoints::resource(),
         event::resource(),
+        limit_range::resource(),
         namespace::resource(),
         node::resource(),
         claim::resource(),
+        volume::resource(),
         pod::resource(),
+        pod_template::resource(),
+        replication_controller::resource(),
+        quota::resource(),
         secret::resource(),
         service::resource(),
         service_account::resource(),

@@ -123,17 +123,22 @@ fn default_field_reference(owner: &mut Value) {
     owner.edit("fieldRef", |reference| reference.set_default("apiVersion", "v1"));
 }
 
+/// The defaults that a pod's volumes share with persistent ones.
+pub fn default_drivers(volume: &mut Value) {
+    for (path, defaults) in VOLUME_DEFAULTS {
+        volume.edit(path, |source| defaults.iter().for_each(|&(name, value)| source.set_default(name, value)));
+    }
+    volume.edit("azureDisk", |disk| disk.set_default("readOnly", false));
+}
+
 fn default_volume(volume: &mut Value) {
     if volume.as_object().is_some_and(|fields| fields.keys().all(|name| name == "name")) {
         volume.set("emptyDir", Map::new());
     }
-    for (path, defaults) in VOLUME_DEFAULTS {
-        volume.edit(path, |source| defaults.iter().for_each(|&(name, value)| source.set_default(name, value)));
-    }
+    default_drivers(volume);
     for source in ["secret", "configMap", "downwardAPI", "projected"] {
         volume.edit(source, |source| source.set_default("defaultMode", FILE_MODE));
     }
-    volume.edit("azureDisk", |disk| disk.set_default("readOnly", false));
     volume.edit("ephemeral.volumeClaimTemplate.spec", claim::default_spec);
     volume.list_mut("downwardAPI.items").iter_mut().for_each(default_field_reference);
     for source in volume.list_mut("projected.sources") {

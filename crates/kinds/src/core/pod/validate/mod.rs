@@ -13,7 +13,10 @@ mod volumes;
 
 use skerry_schema::names;
 
+pub use self::requirements::{check_overhead, resource_name};
+pub use self::scheduling::{check_node_selector, check_toleration};
 pub use self::status::check_status;
+pub use self::volume_drivers::check as check_driver;
 use crate::formats::{self, ensure};
 use crate::toolkit::{Field, Json, Seen};
 use crate::{labels, metadata};

@@ -61,7 +61,7 @@ fn check_amount(name: &str, amount: Field) {
     }
 }
 
-fn resource_name(name: &str) -> Result<(), String> {
+pub fn resource_name(name: &str) -> Result<(), String> {
     names::qualified_name(name)?;
     let is_standard = matches!(name, "cpu" | "memory" | "ephemeral-storage") || name.starts_with(HUGE_PAGES);
     ensure(is_standard || name.contains('/'), "must be a standard resource for containers")?;
@@ -86,7 +86,7 @@ pub fn check_pod_level(spec: Field) {
     }
 }
 
-fn check_overhead(overhead: Field) {
+pub fn check_overhead(overhead: Field) {
     let as_limits = overhead.field("limits").holding(overhead.value);
     as_limits.entries().for_each(|(name, amount)| check_amount(name, amount));
 }

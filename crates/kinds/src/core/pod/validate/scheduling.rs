@@ -25,13 +25,15 @@ pub fn check(spec: Field) {
 }
 
 fn check_node_affinity(affinity: Field) {
-    affinity.with(REQUIRED, |selector| {
-        selector.field("nodeSelectorTerms").required().items().for_each(|term| check_node_term(term, true));
-    });
+    affinity.with(REQUIRED, check_node_selector);
     affinity.each(PREFERRED, |weighted| {
         weighted.field("weight").between(1, 100);
         check_node_term(weighted.field("preference"), false);
     });
+}
+
+pub fn check_node_selector(selector: Field) {
+    selector.field("nodeSelectorTerms").required().items().for_each(|term| check_node_term(term, true));
 }
 
 fn check_node_term(term: Field, is_required: bool) {
@@ -106,7 +108,7 @@ fn check_label_keys(term: Field, list: &str) {
     }
 }
 
-fn check_toleration(toleration: Field) {
+pub fn check_toleration(toleration: Field) {
     let key = toleration.field("key").format(names::qualified_name);
     let operator = toleration.field("operator").one_of(&["Equal", "Exists"]);
     let effect = toleration.field("effect").one_of(TAINT_EFFECTS);

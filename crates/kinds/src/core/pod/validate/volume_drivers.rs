@@ -1,13 +1,20 @@
-//! The types of volume that name cloud or network storage.
+//! The types of volume that name storage on a host, a network or a cloud.
 
 use skerry_schema::names;
 
 use crate::formats::{self, ensure};
 use crate::toolkit::{Field, Json};
 
+const HOST_PATH_TYPES: &[&str] =
+    &["", "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket"];
+
 pub fn check(kind: &str, source: Field) {
     source.require_all(required_fields(kind));
     match kind {
+        "hostPath" => {
+            source.field("path").required().format(formats::no_backsteps);
+            source.field("type").one_of(HOST_PATH_TYPES);
+        }
         "gitRepo" => _ = source.field("directory").format(formats::relative_path),
         "gcePersistentDisk" | "awsElasticBlockStore" => _ = source.field("partition").between(0, 255),
         "nfs" => _ = source.field("path").format(|path| ensure(path.starts_with('/'), "must be an absolute path")),

@@ -11,9 +11,6 @@ use crate::{metadata, quantities};
 const FILE_FIELDS: &[&str] =
     &["metadata.annotations", "metadata.labels", "metadata.name", "metadata.namespace", "metadata.uid"];
 
-const HOST_PATH_TYPES: &[&str] =
-    &["", "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket"];
-
 /// Where a volume has several types, the first of these counts and the others are refused.
 #[rustfmt::skip]
 const PRECEDENCE: &[&str] = &[
@@ -57,10 +54,6 @@ fn check_source(volume: Field) {
     match name {
         "emptyDir" if quantities::milli(&source.value["sizeLimit"]) < 0 => {
             source.field("sizeLimit").forbidden("SizeLimit field must be a valid resource quantity");
-        }
-        "hostPath" => {
-            source.field("path").required().format(formats::no_backsteps);
-            source.field("type").one_of(HOST_PATH_TYPES);
         }
         "secret" => check_keys(source.require_all(&["secretName"])),
         "configMap" => check_keys(source.require_all(&["name"])),
