@@ -1,2 +1,15 @@
-//! CustomResourceDefinitions, and the kinds that they define.
+//! CustomResourceDefinitions, and the kinds that they define. Nothing here does I/O.
 #![forbid(unsafe_code)]
+
+mod budget;
+mod definition;
+mod jsonpath;
+mod kind;
+mod pattern;
+mod publish;
+mod schema;
+
+pub use definition::definition;
+pub use definition::status::{CLEANUP_FINALIZER, mark_terminating, settle};
+pub use kind::{Error, resource};
+pub use publish::openapi_schema;

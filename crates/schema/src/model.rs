@@ -1,7 +1,7 @@
 //! The type model shared by built-in kinds and custom resources.
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
@@ -10,12 +10,25 @@ use crate::builtin;
 /// The type of a whole object. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Schema {
-    root: Type,
+    root: Root,
+}
+
+type Build = Box<dyn FnOnce() -> Type + Send>;
+
+#[derive(Clone, Debug)]
+enum Root {
+    Built(Type),
+    Lazy(Arc<LazyLock<Type, Build>>),
 }
 
 impl Schema {
     pub fn new(root: Type) -> Self {
-        Self { root }
+        Self { root: Root::Built(root) }
+    }
+
+    /// A schema that is built on first use.
+    pub fn lazy(build: Build) -> Self {
+        Self { root: Root::Lazy(Arc::new(LazyLock::new(build))) }
     }
 
     /// The schema of a built-in kind. The core group is `""`.
@@ -24,17 +37,20 @@ impl Schema {
     }
 
     pub fn root(&self) -> &Type {
-        &self.root
+        match &self.root {
+            Root::Built(root) => root,
+            Root::Lazy(root) => root,
+        }
     }
 
     /// Whether the kind has a protobuf form. Custom resources and Tables have none.
     pub fn has_protobuf(&self) -> bool {
-        matches!(&self.root, Type::Struct(root) if !root.by_tag.is_empty())
+        matches!(&self.root, Root::Built(Type::Struct(root)) if !root.by_tag.is_empty())
     }
 
     /// The name in OpenAPI documents, such as `io.k8s.api.core.v1.Pod`. Empty for an anonymous type.
     pub fn definition_name(&self) -> &str {
-        match &self.root {
+        match self.root() {
             Type::Struct(root) => root.name(),
             _ => "",
         }
@@ -140,6 +156,8 @@ pub struct Struct {
     pub atomic: bool,
     /// Whether undeclared fields are kept.
     pub preserve_unknown: bool,
+    /// Whether normalizing passes over values of the wrong type in the fields, and leaves them to validation.
+    pub lenient: bool,
     fields: Box<[Field]>,
     /// The positions of the fields that have protobuf tags, in the order of those.
     by_tag: Box<[usize]>,

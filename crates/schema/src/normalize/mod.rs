@@ -58,6 +58,8 @@ enum Nulls {
     Zero,
     /// In custom ones, nothing: a map drops it and a list refuses it.
     Absent,
+    /// As `Absent`, below a lenient struct: validation refuses it later, like any other value of the wrong type.
+    Lenient,
 }
 
 impl Normalizer {
@@ -75,7 +77,7 @@ impl Normalizer {
                 .enumerate()
                 .try_for_each(|(index, item)| self.element(&list.item, list.nullable, item, nulls, &at.index(index))),
             (Type::Map(map), Value::Object(entries)) => {
-                if nulls == Nulls::Absent && !map.nullable && !self.partial {
+                if nulls != Nulls::Zero && !map.nullable && !self.partial {
                     entries.retain(|_, entry| !entry.is_null());
                 }
                 entries
@@ -86,7 +88,10 @@ impl Normalizer {
                 Some(alternative) => self.value(&alternative.ty, value, nulls, at),
                 None => Err(TypeError::new(at, scalar::mismatch(ty, value))),
             },
-            (_, value) => scalar::normalize(ty, value).map_err(|problem| TypeError::new(at, problem)),
+            (_, value) => match scalar::normalize(ty, value) {
+                Err(_) if nulls == Nulls::Lenient && !matches!(ty, Type::Struct(inner) if inner.is_builtin()) => Ok(()),
+                outcome => outcome.map_err(|problem| TypeError::new(at, problem)),
+            },
         }
     }
 
@@ -116,7 +121,11 @@ impl Normalizer {
         if !self.partial {
             self.add_absent(declared, object, at)?;
         }
-        let nulls = if declared.is_builtin() { Nulls::Zero } else { Nulls::Absent };
+        let nulls = match (declared.is_builtin(), declared.lenient) {
+            (true, _) => Nulls::Zero,
+            (false, true) => Nulls::Lenient,
+            (false, false) => Nulls::Absent,
+        };
         let mut outcome = Ok(());
         object.retain(|name, value| match declared.field(name) {
             _ if outcome.is_err() => true,
