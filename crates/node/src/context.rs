@@ -2,9 +2,12 @@ use std::path::PathBuf;
 
 use skerry_images::ImageStore;
 use skerry_network::PodNetwork;
+use skerry_reconcile::kinds::Resources;
 use skerry_reconcile::{Api, Recorder};
 use skerry_runtime::Runtime;
 use tokio::sync::Semaphore;
+
+use crate::objects::Objects;
 
 /// What all pods of the node share.
 pub struct Context {
@@ -15,7 +18,10 @@ pub struct Context {
     pub network: PodNetwork,
     /// Holds a directory for each pod that has a sandbox, named by its uid.
     pub sandboxes_dir: PathBuf,
-    pub memory_bytes: u64,
+    /// Holds a directory for each pod that has volumes, named by its uid.
+    pub volumes_dir: PathBuf,
+    pub objects: Objects,
+    pub capacity: Resources,
     /// Bounds the OCI runtimes that run at once: each takes megabytes, and a crowd of them finishes no sooner.
     pub launches: Semaphore,
 }

@@ -8,6 +8,7 @@ mod context;
 mod logs;
 mod machine;
 mod node;
+mod objects;
 mod pod;
 mod pods;
 mod probe;

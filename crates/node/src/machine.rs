@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use skerry_reconcile::kinds::Resources;
 use skerry_runtime::{Context, Error};
 
 /// The name under which a node registers unless it is given one.
@@ -41,6 +42,15 @@ impl Machine {
             machine_id: fact("/etc/machine-id"),
             system_uuid: fact("/sys/class/dmi/id/product_uuid"),
         })
+    }
+
+    pub fn capacity(&self) -> Resources {
+        let signed = |amount: u64| i64::try_from(amount).unwrap_or(i64::MAX);
+        Resources {
+            milli_cpu: signed(self.cpus as u64 * 1000),
+            memory: signed(self.memory_bytes),
+            other: [("ephemeral-storage".into(), signed(self.disk_bytes))].into(),
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use tokio::sync::Semaphore;
 
 use crate::context::Context;
 use crate::machine::Machine;
+use crate::objects::Objects;
 use crate::pods::Pods;
 use crate::{logs, registration};
 
@@ -59,7 +60,7 @@ impl Node {
         let dir = config.data_dir.join("node");
         let (runtime, tasks) = Runtime::start(&dir, config.cgroup_parent.as_deref()).await?;
         let machine = Machine::inspect(&dir)?;
-        let api = Api::new(client, COMPONENT);
+        let api = Api::new(client.clone(), COMPONENT);
         let node = registration::describe(&config, &machine, &network, &runtime.name());
         let meta = registration::register(&api, &Key::cluster(&config.name), &node).await?;
 
@@ -70,15 +71,18 @@ impl Node {
             images,
             network,
             sandboxes_dir: files::create_private_dir(&dir.join("sandboxes"))?,
-            memory_bytes: machine.memory_bytes,
+            volumes_dir: files::create_private_dir(&dir.join("pods"))?,
+            objects: Objects::new(client),
+            capacity: machine.capacity(),
             launches: Semaphore::new(machine.cpus * 4),
         });
         context.events.record(ObjectRef::new(registration::NODES, &meta), Event::normal("Starting", "Starting node"));
 
         let sandboxes = files::entry_names(&context.sandboxes_dir)?;
         release_strays(&context, &tasks, &sandboxes).await?;
+        let volumes = files::entry_names(&context.volumes_dir)?;
         informer.synced().await;
-        let (pods, watch) = Pods::start(context.clone(), &informer, tasks, sandboxes);
+        let (pods, watch) = Pods::start(context.clone(), &informer, tasks, sandboxes, volumes);
         Ok(Self { context, meta, pods, _watch: watch })
     }
 

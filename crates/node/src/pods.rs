@@ -30,9 +30,10 @@ impl Pods {
         informer: &Informer<Pod>,
         tasks: Vec<Task>,
         sandboxes: Vec<String>,
+        volumes: Vec<String>,
     ) -> (Arc<Self>, Subscription) {
         let pods = Arc::new(Self { context, workers: Mutex::default() });
-        let leftovers = Arc::new(Mutex::new(by_pod(tasks, sandboxes)));
+        let leftovers = Arc::new(Mutex::new(by_pod(tasks, sandboxes, volumes)));
         let subscription = informer.subscribe({
             let (pods, leftovers) = (pods.clone(), leftovers.clone());
             move |change| {
@@ -91,9 +92,9 @@ impl Pods {
 }
 
 /// Tasks without a note, such as an interrupted trial of the OCI runtime, go to a pod that never existed.
-fn by_pod(tasks: Vec<Task>, sandboxes: Vec<String>) -> HashMap<String, Leftovers> {
-    let mut pods: HashMap<_, _> =
-        sandboxes.into_iter().map(|uid| (uid, Leftovers { sandbox: true, runs: vec![] })).collect();
+fn by_pod(tasks: Vec<Task>, sandboxes: Vec<String>, volumes: Vec<String>) -> HashMap<String, Leftovers> {
+    let mut pods: HashMap<_, _> = volumes.into_iter().map(|uid| (uid, Leftovers::default())).collect();
+    pods.extend(sandboxes.into_iter().map(|uid| (uid, Leftovers { sandbox: true, runs: vec![] })));
     for task in tasks {
         let nobodys = |_| Note { pod: task.id().to_string(), ..Note::default() };
         let note: Note = serde_json::from_value(task.note().clone()).unwrap_or_else(nobodys);

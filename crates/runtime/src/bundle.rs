@@ -48,6 +48,18 @@ pub struct Mount {
     pub source: PathBuf,
     pub destination: PathBuf,
     pub read_only: bool,
+    /// What the host later mounts below the source appears in the container too.
+    pub follows_host: bool,
+}
+
+impl Mount {
+    pub fn new(source: PathBuf, destination: PathBuf, read_only: bool) -> Self {
+        Self { source, destination, read_only, follows_host: false }
+    }
+}
+
+fn propagation(follows_host: bool) -> &'static str {
+    if follows_host { "rslave" } else { "rprivate" }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -86,6 +98,7 @@ pub(crate) fn config(spec: &ContainerSpec, user: &User, cgroup: &Path, host: Hos
             "cgroupsPath": cgroup.to_string_lossy(),
             "namespaces": namespaces(spec, host),
             "resources": resources(&spec.limits, host),
+            "rootfsPropagation": propagation(spec.mounts.iter().any(|mount| mount.follows_host)),
             "maskedPaths": MASKED_PATHS,
             "readonlyPaths": READ_ONLY_PATHS,
         },
@@ -111,7 +124,7 @@ fn mounts(spec: &ContainerSpec) -> Vec<Value> {
     .map(|(destination, kind, options)| {
         json!({"destination": destination, "type": kind, "source": kind, "options": Vec::from_iter(options.split(','))})
     });
-    let shm = Mount { source: spec.sandbox.shared_memory(), destination: "/dev/shm".into(), read_only: false };
+    let shm = Mount::new(spec.sandbox.shared_memory(), "/dev/shm".into(), false);
     let mut binds: Vec<_> = [&shm].into_iter().chain(&spec.mounts).collect();
     // A mount would hide those below it that came earlier.
     binds.sort_by_key(|mount| mount.destination.components().count());
@@ -120,7 +133,7 @@ fn mounts(spec: &ContainerSpec) -> Vec<Value> {
             "destination": mount.destination.to_string_lossy(),
             "type": "bind",
             "source": mount.source.to_string_lossy(),
-            "options": ["rbind", "rprivate", if mount.read_only { "ro" } else { "rw" }],
+            "options": ["rbind", propagation(mount.follows_host), if mount.read_only { "ro" } else { "rw" }],
         })
     });
     system.into_iter().chain(binds).collect()

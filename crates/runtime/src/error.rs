@@ -15,6 +15,8 @@ pub enum Error {
     CgroupParent(String),
     #[error("cannot {operation} {}: {cause}", path.display())]
     Io { operation: &'static str, path: PathBuf, cause: io::Error },
+    #[error("{0:?} leads outside its volume")]
+    Escape(PathBuf),
     #[error("the supervisor {0}")]
     Supervisor(&'static str),
     #[error("no {kind} named {name:?} in the image")]

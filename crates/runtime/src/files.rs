@@ -55,7 +55,7 @@ pub fn entry_names(dir: &Path) -> Result<Vec<String>, Error> {
 }
 
 /// Detaches whatever is mounted at `path`, if anything.
-pub(crate) fn unmount(path: &Path) -> Result<(), Error> {
+pub fn unmount(path: &Path) -> Result<(), Error> {
     loop {
         match rustix::mount::unmount(path, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW) {
             Ok(()) => {}

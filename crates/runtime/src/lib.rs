@@ -11,6 +11,7 @@ mod error;
 mod exec;
 pub mod files;
 pub mod log;
+pub mod mounts;
 mod oci;
 mod process;
 mod rootfs;

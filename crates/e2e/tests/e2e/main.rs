@@ -21,3 +21,4 @@ mod sandbox;
 mod scheduling;
 mod story;
 mod supervisor;
+mod volumes;

@@ -41,10 +41,9 @@ fn a_container_is_confined_by_default_and_further_on_request() {
 #[test]
 fn a_field_that_is_not_honoured_is_named() {
     let cluster = Cluster::start();
-    let volume = json!({"volumes": [{"name": "v", "emptyDir": {}}]});
-    cluster.apply(&pod("held", IDLE, volume, json!({"volumeMounts": [{"name": "v", "mountPath": "/v"}]})));
+    cluster.apply(&pod("held", IDLE, json!({"hostUsers": false}), json!({})));
     cluster.apply(&pod("warned", IDLE, json!({"shareProcessNamespace": true}), json!({})));
-    cluster.wait_for_description("pod/held", &["CreateContainerConfigError", "does not support volumeMounts"]);
+    cluster.wait_for_description("pod/held", &["CreateContainerConfigError", "does not support hostUsers: false"]);
     cluster.wait_for_description("pod/warned", &["Status: Running", "UnsupportedFields", "spec.shareProcessNamespace"]);
 }
 

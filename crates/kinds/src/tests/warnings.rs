@@ -10,10 +10,10 @@ fn warnings_name_their_fields() {
         (
             "v1 Pod",
             "{spec: {volumes: [{nfs: {}}],
-              containers: [{securityContext: {seLinuxOptions: {}}, env: [{name: a}, {name: a, valueFrom: {}}]}]}}",
+              containers: [{securityContext: {seLinuxOptions: {}}, env: [{name: a}, {name: a, valueFrom: {fileKeyRef: {}}}]}]}}",
             &[
-                "spec.volumes",
-                "spec.containers[0].env[1].valueFrom",
+                "spec.volumes[0].nfs",
+                "spec.containers[0].env[1].valueFrom.fileKeyRef",
                 "spec.containers[0].securityContext.seLinuxOptions",
                 "spec.containers[0].env[1]",
             ],

@@ -3,11 +3,12 @@
 use std::net::Ipv4Addr;
 
 use skerry_images::{Image, ImageConfig};
-use skerry_runtime::{Capabilities, ContainerSpec, Limits, Task, TaskId, UserSpec, files};
+use skerry_runtime::{Capabilities, ContainerSpec, Limits, Mount, Task, TaskId, UserSpec, files};
 
 use super::env::{Environment, Sources};
 use super::spec::{Container, Pod};
 use super::state::{Note, Problem};
+use super::volume::{self, PodDir};
 use super::{sandbox, support};
 use crate::Error;
 use crate::context::Context;
@@ -19,16 +20,20 @@ const CREATE_FAILED: &str = "CreateContainerError";
 pub struct Ingredients {
     pub image: Image,
     pub address: Ipv4Addr,
+    pub volumes: PodDir,
     pub note: Note,
 }
 
 pub async fn start(context: &Context, pod: &Pod, index: usize, with: Ingredients) -> Result<Task, Problem> {
-    let (container, Ingredients { image, address, note }) = (pod.container(index), with);
+    let (container, Ingredients { image, address, volumes, note }) = (pod.container(index), with);
     let unsupported = support::blocking(pod, container);
     if !unsupported.is_empty() {
         return Err(Problem::new(BAD_CONFIG, format!("Skerry does not support {}", unsupported.join(", "))));
     }
-    let spec = describe(context, pod, container, &image, environment(context, pod, container, address).await?)?;
+    let mut environment = environment(context, pod, container, address).await?;
+    let mounts = mounts(context, pod, container, &volumes, &mut environment).await;
+    let mounts = mounts.map_err(|error| Problem::new(BAD_CONFIG, error))?;
+    let spec = describe(context, pod, container, &image, environment, mounts)?;
     let _turn = context.launches.acquire().await;
     let id = TaskId::random();
     let launch = async {
@@ -68,11 +73,23 @@ async fn environment(
     container: &Container,
     address: Ipv4Addr,
 ) -> Result<Environment, Problem> {
-    let mut sources = Sources::new(pod, context.network.node_address(), address);
+    let mut sources = Sources::new(pod, &context.capacity, context.network.node_address(), address);
     sources.fetch(&context.api, container).await.map_err(|error| Problem::new(BAD_CONFIG, error))?;
     let mut environment = base_environment(context);
     sources.fill(container, &mut environment).map_err(|error| Problem::new(BAD_CONFIG, error))?;
     Ok(environment)
+}
+
+async fn mounts(
+    context: &Context,
+    pod: &Pod,
+    container: &Container,
+    volumes: &PodDir,
+    environment: &mut Environment,
+) -> Result<Vec<Mount>, volume::Error> {
+    let standard = sandbox::mounts(&sandbox::of(context, pod), container.security_context.read_only_root_filesystem);
+    let requests = volume::requests(volumes, pod, container, environment)?;
+    volumes.change(move || volume::mounts(requests, standard)).await
 }
 
 fn describe(
@@ -81,6 +98,7 @@ fn describe(
     container: &Container,
     image: &Image,
     mut environment: Environment,
+    mounts: Vec<Mount>,
 ) -> Result<ContainerSpec, Problem> {
     let (sandbox, security) = (sandbox::of(context, pod), &container.security_context);
     let directories = [container.working_dir.as_str(), &image.config.working_dir, "/"];
@@ -91,8 +109,8 @@ fn describe(
         env: environment.over_image(&image.config.env, &sandbox::hostname(pod)),
         working_dir: format!("/{}", working_dir.trim_start_matches('/')),
         user: user(pod, container, &image.config.user)?,
-        mounts: sandbox::mounts(&sandbox, security.read_only_root_filesystem),
-        limits: limits(pod, container, context.memory_bytes),
+        mounts,
+        limits: limits(pod, container, context.capacity.memory.unsigned_abs()),
         capabilities: Capabilities::adjusted(&security.capabilities.add, &security.capabilities.drop)
             .map_err(|error| Problem::new(BAD_CONFIG, error))?,
         read_only_root: security.read_only_root_filesystem,

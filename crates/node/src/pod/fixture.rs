@@ -6,7 +6,7 @@ use skerry_runtime::Exit;
 
 use super::lifecycle::Lifecycle;
 use super::spec::{Pod, RestartPolicy};
-use super::state::{ContainerState, Note, PodState, Problem, Run, SandboxState, Setback, Step};
+use super::state::{ContainerState, Note, PodState, Problem, Run, SandboxState, Setback, Step, VolumeState};
 
 pub fn at(second: i64) -> Timestamp {
     Timestamp::from_second(second).unwrap()
@@ -33,7 +33,8 @@ pub fn case(policy: RestartPolicy, inits: &[ContainerState], mains: &[ContainerS
     }));
     pod.spec.restart_policy = policy;
     let sandbox = SandboxState::Ready { id: "s".into() };
-    Case { pod, state: PodState { sandbox, containers: [inits, mains].concat(), ..PodState::default() } }
+    let (volumes, containers) = (VolumeState::READY, [inits, mains].concat());
+    Case { pod, state: PodState { sandbox, volumes, containers, ..PodState::default() } }
 }
 
 impl Case {
@@ -48,6 +49,10 @@ impl Case {
 
     pub fn sandbox(self, sandbox: SandboxState) -> Self {
         self.with(|case| case.state.sandbox = sandbox)
+    }
+
+    pub fn volumes(self, volumes: VolumeState) -> Self {
+        self.with(|case| case.state.volumes = volumes)
     }
 
     pub fn deleted(mut self, grace: i64) -> Self {

@@ -1,6 +1,7 @@
 //! The life of one pod.
 
 mod container;
+mod downward;
 mod env;
 #[cfg(test)]
 mod fixture;
@@ -12,6 +13,7 @@ pub mod spec;
 mod state;
 mod status;
 mod support;
+mod volume;
 mod worker;
 
 pub use spec::Pod;

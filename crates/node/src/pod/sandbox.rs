@@ -42,7 +42,7 @@ pub fn hostname(pod: &Pod) -> String {
 
 /// The mounts that every container of the pod gets.
 pub fn mounts(sandbox: &Sandbox, read_only: bool) -> Vec<Mount> {
-    let mount = |name| Mount { source: sandbox.dir().join(name), destination: Path::new("/etc").join(name), read_only };
+    let mount = |name| Mount::new(sandbox.dir().join(name), Path::new("/etc").join(name), read_only);
     ETC_FILES.map(mount).into()
 }
 

@@ -11,6 +11,7 @@ use skerry_reconcile::{Meta, Object, Projection, Resource};
 
 use super::Note;
 use super::status::Status;
+use super::volume::spec::{Volume, VolumeMount};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -65,6 +66,7 @@ impl Pod {
 pub struct Spec {
     pub init_containers: Vec<Container>,
     pub containers: Vec<Container>,
+    pub volumes: Vec<Volume>,
     pub restart_policy: RestartPolicy,
     pub termination_grace_period_seconds: i64,
     pub image_pull_secrets: Vec<Reference>,
@@ -118,6 +120,7 @@ pub struct Container {
     pub working_dir: String,
     pub env_from: Vec<EnvFrom>,
     pub env: Vec<Variable>,
+    pub volume_mounts: Vec<VolumeMount>,
     pub ports: Vec<Port>,
     pub resources: Requirements,
     pub startup_probe: Option<Probe>,
@@ -151,6 +154,7 @@ pub struct ValueSource {
     pub config_map_key_ref: Option<Reference>,
     pub secret_key_ref: Option<Reference>,
     pub field_ref: Option<FieldReference>,
+    pub resource_field_ref: Option<ResourceReference>,
     #[serde(flatten)]
     pub other: OtherFields,
 }
@@ -159,6 +163,14 @@ pub struct ValueSource {
 #[serde(default, rename_all = "camelCase")]
 pub struct FieldReference {
     pub field_path: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ResourceReference {
+    pub container_name: String,
+    pub resource: String,
+    pub divisor: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -12,6 +12,7 @@ use crate::probe::ProbeKind;
 #[derive(Clone, Debug, Default)]
 pub struct PodState {
     pub sandbox: SandboxState,
+    pub volumes: VolumeState,
     /// Stays after the sandbox has gone, as a finished pod still shows it.
     pub address: Option<Ipv4Addr>,
     /// By index.
@@ -35,6 +36,23 @@ pub enum SandboxState {
     Broken {
         retry_at: Timestamp,
     },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum VolumeState {
+    /// An earlier server may have left some.
+    #[default]
+    Unknown,
+    /// Each has a keeper.
+    Kept {
+        unready: usize,
+    },
+    Removing,
+    Removed,
+}
+
+impl VolumeState {
+    pub const READY: Self = Self::Kept { unready: 0 };
 }
 
 #[derive(Clone, Debug, Default)]

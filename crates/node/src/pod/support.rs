@@ -1,9 +1,10 @@
 //! Names the fields of a pod that the node does not honour.
 
 use super::spec::{Container, OtherFields, Pod};
+use super::volume::spec::Source;
 
 /// A container that uses one of these would misbehave without it, so it is not started.
-const BLOCKING: [&str; 4] = ["volumeMounts", "volumeDevices", "restartPolicy", "restartPolicyRules"];
+const BLOCKING: [&str; 3] = ["volumeDevices", "restartPolicy", "restartPolicyRules"];
 const IGNORED_IN_POD: [&str; 10] = [
     "activeDeadlineSeconds",
     "dnsConfig",
@@ -23,8 +24,10 @@ const IGNORED_IN_SECURITY: [&str; 5] = ["appArmorProfile", "procMount", "seLinux
 pub fn blocking(pod: &Pod, container: &Container) -> Vec<String> {
     let probes = [&container.startup_probe, &container.liveness_probe, &container.readiness_probe];
     let draws_on = |name| container.env.iter().flat_map(|env| &env.value_from).any(|from| from.other.contains(name));
+    let mounts = || container.volume_mounts.iter();
     let nested = [
-        ("resourceFieldRef", draws_on("resourceFieldRef")),
+        ("recursiveReadOnly: Enabled", mounts().any(|mount| mount.recursive_read_only == "Enabled")),
+        ("mountPropagation: Bidirectional", mounts().any(|mount| mount.mount_propagation == "Bidirectional")),
         ("fileKeyRef", draws_on("fileKeyRef")),
         ("securityContext.privileged", container.security_context.other.contains("privileged")),
         ("grpc probes", probes.into_iter().flatten().any(|probe| probe.other.contains("grpc"))),
@@ -38,6 +41,11 @@ pub fn blocking(pod: &Pod, container: &Container) -> Vec<String> {
 pub fn ignored(pod: &Pod) -> Vec<String> {
     let mut paths: Vec<_> = among(&pod.spec.other, &IGNORED_IN_POD, "spec.".into()).collect();
     paths.extend(among(&pod.spec.security_context.other, &IGNORED_IN_SECURITY, "spec.securityContext.".into()));
+    for volume in &pod.spec.volumes {
+        if matches!(&volume.source, Source::EmptyDir(dir) if dir.medium.is_empty() && !dir.size_limit.is_empty()) {
+            paths.push(format!("spec.volumes{{{}}}.emptyDir.sizeLimit", volume.name));
+        }
+    }
     for (index, container) in pod.containers().enumerate() {
         let path = field_path(pod, index);
         paths.extend(among(&container.other, &IGNORED_IN_CONTAINER, format!("{path}.")));
@@ -76,12 +84,12 @@ mod tests {
             "hostAliases": [{"ip": "10.0.0.1"}],
             "shareProcessNamespace": false,
             "containers": [
-                {"name": "plain", "volumeMounts": [], "lifecycle": {}, "env": [{"name": "A", "value": "1"}]},
-                {"name": "c", "tty": true, "volumeMounts": [{}], "env": [{"name": "A", "valueFrom": {"fileKeyRef": {"key": "k"}}}]},
+                {"name": "plain", "volumeDevices": [], "lifecycle": {}, "env": [{"name": "A", "value": "1"}]},
+                {"name": "c", "tty": true, "volumeDevices": [{}], "env": [{"name": "A", "valueFrom": {"fileKeyRef": {"key": "k"}}}]},
             ],
         }));
         assert_eq!(ignored(&pod), ["spec.hostAliases", "spec.containers{c}.tty"]);
         assert!(blocking(&pod, pod.container(0)).is_empty());
-        assert_eq!(blocking(&pod, pod.container(1)), ["volumeMounts", "fileKeyRef"]);
+        assert_eq!(blocking(&pod, pod.container(1)), ["volumeDevices", "fileKeyRef"]);
     }
 }

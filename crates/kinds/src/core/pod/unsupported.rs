@@ -24,6 +24,13 @@ const fn holds_container(path: &'static str) -> Unsupported {
     }
 }
 
+const fn holds_pod(path: &'static str) -> Unsupported {
+    Unsupported {
+        consequence: "is not supported by Skerry's node, which will not start a pod that mounts it",
+        ..ignored(path)
+    }
+}
+
 impl Unsupported {
     const fn when(self, matters: fn(&Value) -> bool) -> Self {
         Self { matters, ..self }
@@ -33,7 +40,6 @@ impl Unsupported {
 pub const IN_SPEC: &[Unsupported] = &[
     holds_container("hostUsers").when(|value| *value == false),
     ignored("activeDeadlineSeconds"),
-    ignored("automountServiceAccountToken"),
     ignored("dnsConfig"),
     ignored("dnsPolicy").when(|policy| policy == "None"),
     ignored("hostAliases"),
@@ -45,7 +51,38 @@ pub const IN_SPEC: &[Unsupported] = &[
     ignored("securityContext.sysctls"),
     ignored("setHostnameAsFQDN"),
     ignored("shareProcessNamespace"),
-    ignored("volumes"),
+    holds_pod("volumes[].awsElasticBlockStore"),
+    holds_pod("volumes[].azureDisk"),
+    holds_pod("volumes[].azureFile"),
+    holds_pod("volumes[].cephfs"),
+    holds_pod("volumes[].cinder"),
+    holds_pod("volumes[].csi"),
+    holds_pod("volumes[].ephemeral"),
+    holds_pod("volumes[].fc"),
+    holds_pod("volumes[].flexVolume"),
+    holds_pod("volumes[].flocker"),
+    holds_pod("volumes[].gcePersistentDisk"),
+    holds_pod("volumes[].gitRepo"),
+    holds_pod("volumes[].glusterfs"),
+    holds_pod("volumes[].image"),
+    holds_pod("volumes[].iscsi"),
+    holds_pod("volumes[].nfs"),
+    holds_pod("volumes[].persistentVolumeClaim"),
+    holds_pod("volumes[].photonPersistentDisk"),
+    holds_pod("volumes[].portworxVolume"),
+    holds_pod("volumes[].quobyte"),
+    holds_pod("volumes[].rbd"),
+    holds_pod("volumes[].scaleIO"),
+    holds_pod("volumes[].storageos"),
+    holds_pod("volumes[].vsphereVolume"),
+    holds_pod("volumes[].emptyDir.medium").when(|medium| medium != "Memory"),
+    holds_pod("volumes[].projected.sources[].clusterTrustBundle"),
+    holds_pod("volumes[].projected.sources[].podCertificate"),
+    Unsupported {
+        path: "volumes[].emptyDir",
+        consequence: "Skerry's node enforces a sizeLimit only for the medium Memory",
+        matters: |dir| !dir["sizeLimit"].is_null() && dir["medium"].is_null(),
+    },
 ];
 
 pub const IN_SPEC_OR_CONTAINER: &[Unsupported] = &[
@@ -56,15 +93,15 @@ pub const IN_SPEC_OR_CONTAINER: &[Unsupported] = &[
 ];
 
 pub const IN_CONTAINER: &[Unsupported] = &[
-    holds_container("env[].valueFrom"),
-    holds_container("envFrom"),
+    holds_container("env[].valueFrom.fileKeyRef"),
     holds_container("livenessProbe.grpc"),
     holds_container("readinessProbe.grpc"),
     holds_container("restartPolicy"),
     holds_container("securityContext.privileged"),
     holds_container("startupProbe.grpc"),
     holds_container("volumeDevices"),
-    holds_container("volumeMounts"),
+    holds_container("volumeMounts[].mountPropagation").when(|mode| mode == "Bidirectional"),
+    holds_container("volumeMounts[].recursiveReadOnly").when(|mode| mode == "Enabled"),
     ignored("lifecycle"),
     ignored("resizePolicy"),
     ignored("resources.claims"),

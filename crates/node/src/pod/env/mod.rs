@@ -23,6 +23,8 @@ pub enum Error {
     NoKey { key: String, object: String },
     #[error("a variable cannot refer to the field {0}")]
     NoField(String),
+    #[error("missing value for {0}")]
+    NoValue(String),
 }
 
 /// The variables that a pod's spec can refer to, which leaves out the image's.
@@ -53,8 +55,18 @@ impl Environment {
         texts.iter().map(|text| self.expand(text)).collect()
     }
 
-    /// `$$` is a dollar sign, and a reference to an unknown name stays as it is.
-    fn expand(&mut self, mut text: &str) -> Result<String, Error> {
+    /// Refuses a reference to a variable that is unknown or empty.
+    pub fn expand_fully(&mut self, text: &str) -> Result<String, Error> {
+        self.substitute(text, true)
+    }
+
+    /// A reference to an unknown name stays as it is.
+    fn expand(&mut self, text: &str) -> Result<String, Error> {
+        self.substitute(text, false)
+    }
+
+    /// `$$` is a dollar sign.
+    fn substitute(&mut self, mut text: &str, strict: bool) -> Result<String, Error> {
         let mut expanded = String::new();
         // Without this, each unclosed reference would search the rest of the text.
         let unclosed_tail = text.rfind(')').map_or(text.len(), |last| text.len() - last - 1);
@@ -62,6 +74,9 @@ impl Environment {
             let reference =
                 text.strip_prefix("$(").filter(|_| text.len() > unclosed_tail).and_then(|t| t.split_once(')'));
             let (piece, rest) = match reference {
+                Some((name, _)) if strict && self.variables.get(name).is_none_or(String::is_empty) => {
+                    return Err(Error::NoValue(name.to_owned()));
+                }
                 Some((name, rest)) => (self.variables.get(name).map_or(&text[..name.len() + 3], String::as_str), rest),
                 None if text.starts_with("$$") => ("$", &text[2..]),
                 None => text.split_at(text.find('$').map_or(text.len(), |dollar| dollar.max(1))),

@@ -4,27 +4,13 @@ use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
-use skerry_reconcile::{Api, ApiError, Key, Resource};
+use skerry_reconcile::kinds::Resources;
+use skerry_reconcile::{Api, ApiError, Key};
 
-use super::super::spec::{Container, Pod, Reference, ValueSource};
+use super::super::downward;
+use super::super::spec::{Container, Pod, Reference, ResourceReference, ValueSource};
 use super::{Environment, Error};
-
-type Data = BTreeMap<String, Vec<u8>>;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
-    ConfigMap,
-    Secret,
-}
-
-impl Kind {
-    fn resource(self) -> Resource {
-        match self {
-            Self::ConfigMap => Resource::of::<ConfigMap>(),
-            Self::Secret => Resource::of::<Secret>(),
-        }
-    }
-}
+use crate::objects::{Data, Kind};
 
 fn either<'a>(map: &'a Option<Reference>, secret: &'a Option<Reference>) -> Option<(Kind, &'a Reference)> {
     map.as_ref().map(|map| (Kind::ConfigMap, map)).or(secret.as_ref().map(|secret| (Kind::Secret, secret)))
@@ -33,6 +19,7 @@ fn either<'a>(map: &'a Option<Reference>, secret: &'a Option<Reference>) -> Opti
 /// All that one container's variables draw on.
 pub struct Sources<'a> {
     pod: &'a Pod,
+    capacity: &'a Resources,
     host: Ipv4Addr,
     address: Ipv4Addr,
     /// Holds nothing for an object that does not exist.
@@ -40,8 +27,8 @@ pub struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(pod: &'a Pod, host: Ipv4Addr, address: Ipv4Addr) -> Self {
-        Self { pod, host, address, objects: BTreeMap::new() }
+    pub fn new(pod: &'a Pod, capacity: &'a Resources, host: Ipv4Addr, address: Ipv4Addr) -> Self {
+        Self { pod, capacity, host, address, objects: BTreeMap::new() }
     }
 
     /// Reads each object that the container names, once.
@@ -65,7 +52,9 @@ impl<'a> Sources<'a> {
             }
         }
         container.env.iter().try_for_each(|variable| match &variable.value_from {
-            Some(source) => self.value(source)?.map_or(Ok(()), |value| environment.set(&variable.name, &value)),
+            Some(source) => {
+                self.value(container, source)?.map_or(Ok(()), |value| environment.set(&variable.name, &value))
+            }
             None => environment.declare(&variable.name, &variable.value),
         })
     }
@@ -79,7 +68,10 @@ impl<'a> Sources<'a> {
         }
     }
 
-    fn value(&self, source: &ValueSource) -> Result<Option<Vec<u8>>, Error> {
+    fn value(&self, container: &Container, source: &ValueSource) -> Result<Option<Vec<u8>>, Error> {
+        if let Some(reference) = &source.resource_field_ref {
+            return Ok(Some(self.resource(container, reference)?.into()));
+        }
         let Some((kind, reference)) = either(&source.config_map_key_ref, &source.secret_key_ref) else {
             return source.field_ref.as_ref().map(|field| self.field(&field.field_path).map(Vec::from)).transpose();
         };
@@ -93,18 +85,22 @@ impl<'a> Sources<'a> {
     }
 
     fn field(&self, path: &str) -> Result<String, Error> {
-        let (meta, spec) = (&self.pod.meta, &self.pod.spec);
-        Ok(match path.strip_suffix("']").and_then(|path| path.split_once("['")).unwrap_or((path, "")) {
-            ("metadata.name", _) => meta.name.to_string(),
-            ("metadata.namespace", _) => meta.namespace.to_string(),
-            ("metadata.uid", _) => meta.uid.to_string(),
-            ("metadata.labels", key) => meta.labels.get(key).unwrap_or_default().to_owned(),
-            ("metadata.annotations", key) => meta.annotations.get(key).unwrap_or_default().to_owned(),
-            ("spec.nodeName" | "spec.host", _) => spec.node_name.clone(),
-            ("spec.serviceAccountName", _) => spec.service_account_name.clone(),
-            ("status.hostIP" | "status.hostIPs", _) => self.host.to_string(),
-            ("status.podIP" | "status.podIPs", _) => self.address.to_string(),
-            _ => return Err(Error::NoField(path.to_owned())),
+        Ok(match path {
+            "spec.nodeName" | "spec.host" => self.pod.spec.node_name.clone(),
+            "spec.serviceAccountName" => self.pod.spec.service_account_name.clone(),
+            "status.hostIP" | "status.hostIPs" => self.host.to_string(),
+            "status.podIP" | "status.podIPs" => self.address.to_string(),
+            _ => downward::metadata(&self.pod.meta, path).ok_or_else(|| Error::NoField(path.to_owned()))?,
+        })
+    }
+
+    fn resource(&self, own: &Container, reference: &ResourceReference) -> Result<String, Error> {
+        let container = match reference.container_name.as_str() {
+            "" => Some(own),
+            name => self.pod.containers().find(|container| container.name == name),
+        };
+        container.and_then(|container| downward::resource(container, reference, self.capacity)).ok_or_else(|| {
+            Error::NoField(format!("{} of the container {:?}", reference.resource, reference.container_name))
         })
     }
 }
@@ -130,7 +126,8 @@ mod tests {
     /// What `$(A)` is in this container, or why it cannot start.
     fn value_of_a(container: Value) -> String {
         let pod = pod_with(json!({"containers": [container]}));
-        let mut sources = Sources::new(&pod, Ipv4Addr::LOCALHOST, Ipv4Addr::new(10, 42, 0, 2));
+        let capacity = Resources { milli_cpu: 2000, ..Resources::default() };
+        let mut sources = Sources::new(&pod, &capacity, Ipv4Addr::LOCALHOST, Ipv4Addr::new(10, 42, 0, 2));
         sources.objects.insert((Kind::ConfigMap, "map"), Some([("A".into(), "$$".into())].into()));
         sources.objects.insert((Kind::Secret, "key"), Some([("A".into(), vec![0xff])].into()));
         let mut environment = Environment::new(Ipv4Addr::LOCALHOST);
@@ -156,6 +153,7 @@ mod tests {
                 from(json!({"secretKeyRef": {"name": "key", "key": "A"}})),
                 "the variable A is not UTF-8 text, or holds a NUL",
             ),
+            (from(json!({"resourceFieldRef": {"resource": "limits.cpu"}})), "2"),
             (from(json!({"fieldRef": {"fieldPath": "status.podIP"}})), "10.42.0.2"),
             (from(json!({"fieldRef": {"fieldPath": "metadata.labels['none']"}})), ""),
         ] {

@@ -6,7 +6,7 @@ mod tests;
 use jiff::{SignedDuration, Timestamp};
 
 use super::lifecycle::Lifecycle;
-use super::state::{Run, SandboxState, Step, Stop, StopCause};
+use super::state::{Run, SandboxState, Step, Stop, StopCause, VolumeState};
 
 /// Even a forced deletion leaves a process this long to react.
 const SHORTEST_GRACE: i64 = 2;
@@ -15,6 +15,8 @@ const SHORTEST_GRACE: i64 = 2;
 pub enum Action {
     CreateSandbox,
     DestroySandbox,
+    PrepareVolumes,
+    RemoveVolumes,
     FetchImage(usize),
     /// Drops the image that is being fetched or was fetched, as no run will use it.
     DropImage(usize),
@@ -38,13 +40,16 @@ pub fn plan(life: Lifecycle<'_>, now: Timestamp) -> Plan {
     let ending = life.is_deleted() || life.phase().is_final();
     let mut planner = Planner { life, now, ending, pending_init: life.pending_init(), plan: Plan::default() };
     planner.sandbox();
+    planner.volumes();
     for (index, container) in life.state.containers.iter().enumerate() {
         match container.running() {
             Some(run) => planner.running(index, run),
             None => planner.resting(index),
         }
     }
-    let cleaned = life.state.sandbox == SandboxState::Absent && life.state.cleanups == 0;
+    let cleaned = life.state.sandbox == SandboxState::Absent
+        && life.state.volumes == VolumeState::Removed
+        && life.state.cleanups == 0;
     Plan { finished: ending && life.is_quiet() && cleaned, ..planner.plan }
 }
 
@@ -77,6 +82,18 @@ impl Planner<'_> {
             SandboxState::Absent if !self.ending => self.act(Action::CreateSandbox),
             SandboxState::Ready { .. } if self.ending => self.act(Action::DestroySandbox),
             SandboxState::Broken { retry_at } if self.is_due(retry_at) => self.act(Action::DestroySandbox),
+            _ => {}
+        }
+    }
+
+    fn volumes(&mut self) {
+        let state = self.life.state;
+        // The processes that a container leaves behind may write until its cgroup has been cleaned up.
+        let unused =
+            self.ending && self.life.is_quiet() && state.sandbox == SandboxState::Absent && state.cleanups == 0;
+        match state.volumes {
+            VolumeState::Unknown | VolumeState::Removed if !self.ending => self.act(Action::PrepareVolumes),
+            VolumeState::Unknown | VolumeState::Kept { .. } if unused => self.act(Action::RemoveVolumes),
             _ => {}
         }
     }
@@ -124,11 +141,12 @@ impl Planner<'_> {
         let wanted = !self.ending && has_turn && self.life.wants_run(index);
         let image = &self.life.pod.container(index).image;
         let has_sandbox = matches!(self.life.state.sandbox, SandboxState::Ready { .. });
+        let has_volumes = self.life.state.volumes == VolumeState::READY;
         match &self.life.state.containers[index].step {
             Step::Fetching(name) | Step::Fetched(name) if !wanted || name != image => {
                 self.act(Action::DropImage(index))
             }
-            Step::Fetched(_) if has_sandbox => self.act(Action::Start(index)),
+            Step::Fetched(_) if has_sandbox && has_volumes => self.act(Action::Start(index)),
             Step::Idle if wanted => self.begin(index),
             _ => {}
         }

@@ -1,6 +1,7 @@
 use super::super::fixture::*;
 use super::super::spec::RestartPolicy::{Always, Never, OnFailure};
 use super::super::state::SandboxState::{Absent, Broken, Changing, Ready};
+use super::super::state::VolumeState::{Kept, Removed, Removing, Unknown};
 use super::Action::*;
 use super::{Action, SandboxState, Step, StopCause, plan};
 use crate::probe::ProbeKind::Liveness;
@@ -33,6 +34,26 @@ fn starting() {
         ("a pull of the old name stops", one(at_step(Step::Fetching("old".into()))), &[DropImage(0)], None),
         ("a broken sandbox waits", one(fetched()).sandbox(Broken { retry_at: at(1001) }), &[], Some(1001)),
         ("and is cleared", one(fetched()).sandbox(Broken { retry_at: at(1000) }), &[DestroySandbox], None),
+    ]);
+}
+
+#[test]
+fn volumes() {
+    let one = |container| case(Always, &[], &[container]);
+    let ended = || one(exited(0, 0)).deleted(1).sandbox(Absent);
+    check([
+        (
+            "beside the rest",
+            one(new()).sandbox(Absent).volumes(Unknown),
+            &[CreateSandbox, PrepareVolumes, FetchImage(0)],
+            None,
+        ),
+        ("no start without them", one(at_step(Step::Fetched("app".into()))).volumes(Kept { unready: 1 }), &[], None),
+        ("taken over while it runs", one(running()).volumes(Unknown), &[PrepareVolumes], None),
+        ("removed last", ended(), &[RemoveVolumes], None),
+        ("also those of an earlier server", ended().volumes(Unknown), &[RemoveVolumes], None),
+        ("not while a process may be left", ended().with(|case| case.state.cleanups = 1), &[], None),
+        ("once", ended().volumes(Removing), &[], None),
     ]);
 }
 
@@ -127,7 +148,8 @@ fn stopping() {
 
 #[test]
 fn a_pod_is_finished_only_when_nothing_is_left() {
-    let deleted = || case(Always, &[], &[exited(0, 0)]).deleted(1);
+    let deleted = || case(Always, &[], &[exited(0, 0)]).deleted(1).volumes(Removed);
+    assert!(!plan(deleted().sandbox(Absent).volumes(Removing).life(), at(1000)).finished);
     assert!(plan(deleted().sandbox(Absent).life(), at(1000)).finished);
     for case in [deleted(), deleted().sandbox(Changing), deleted().sandbox(Absent).with(|case| case.state.cleanups = 1)]
     {

@@ -12,7 +12,7 @@ use super::super::{container, image, sandbox};
 use super::{Job, Outcome, Worker};
 use crate::probe::{self, Target};
 
-const CLEANUP_RETRY: Duration = Duration::from_secs(10);
+pub(super) const CLEANUP_RETRY: Duration = Duration::from_secs(10);
 
 impl Worker {
     pub(super) fn perform(&mut self, action: Action) {
@@ -26,6 +26,8 @@ impl Worker {
                 self.state.sandbox = SandboxState::Changing;
                 self.spawn(async move { Outcome::Sandbox(sandbox::destroy(&context, &pod).await.map(|()| None)) });
             }
+            Action::PrepareVolumes => self.prepare_volumes(),
+            Action::RemoveVolumes => self.remove_volumes(),
             Action::FetchImage(index) => {
                 let (name, events) = (pod.container(index).image.clone(), self.events(Some(index)));
                 self.state.containers[index].step = Step::Fetching(name.clone());
@@ -74,7 +76,7 @@ impl Worker {
             image_id: image.status_id().to_owned(),
             stop_signal: image.config.stop_signal.clone(),
         };
-        let with = Ingredients { image, address, note: note.clone() };
+        let with = Ingredients { image, address, volumes: self.volumes.dir.clone(), note: note.clone() };
         self.spawn(async move {
             let launched = match container::start(&context, &pod, index, with).await {
                 Ok(task) => Ok((observe(&task, note).await, task)),

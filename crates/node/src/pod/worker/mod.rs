@@ -4,6 +4,7 @@ mod actions;
 mod outcomes;
 mod recovery;
 mod reporting;
+mod volumes;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use tokio::task::{AbortHandle, JoinSet};
 
 use self::outcomes::Outcome;
 use self::reporting::Reporting;
+use self::volumes::Volumes;
 use super::lifecycle::Lifecycle;
 use super::plan::plan;
 use super::state::{ContainerState, Note, PodState};
@@ -82,7 +84,7 @@ pub async fn work(
     }
 }
 
-async fn sleep_until(moment: Option<Timestamp>) {
+pub async fn sleep_until(moment: Option<Timestamp>) {
     match moment {
         Some(moment) => {
             tokio::time::sleep(moment.duration_since(Timestamp::now()).try_into().unwrap_or(Duration::ZERO)).await
@@ -98,6 +100,7 @@ struct Worker {
     /// By index.
     slots: Vec<Slot>,
     tasks: HashMap<TaskId, Task>,
+    volumes: Volumes,
     sandbox_failures: u32,
     reporting: Reporting,
     /// Ends every job with the worker.
@@ -133,6 +136,7 @@ impl Worker {
         let Wanted { pod, gone } = wanted;
         let containers = vec![ContainerState::default(); pod.containers().count()];
         Self {
+            volumes: Volumes::new(&context, &pod),
             context,
             slots: pod.containers().map(|_| Slot::default()).collect(),
             state: PodState { containers, gone, ..PodState::default() },
@@ -154,6 +158,7 @@ impl Worker {
         // The answer to a write may be ahead of the watch. Validation keeps the list of containers as it is.
         let (new, old) = (&wanted.pod, &self.pod);
         if new.meta.resource_version > old.meta.resource_version && new.containers().count() == self.slots.len() {
+            self.volumes.follow(&wanted.pod);
             self.pod = wanted.pod;
         }
     }

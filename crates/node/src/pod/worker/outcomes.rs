@@ -5,7 +5,8 @@ use skerry_images::Image;
 use skerry_reconcile::Event;
 use skerry_runtime::{Exit, Task, TaskId};
 
-use super::super::state::{Problem, Run, SandboxState, Setback, Step};
+use super::super::state::{Problem, Run, SandboxState, Setback, Step, VolumeState};
+use super::super::volume::Progress;
 use super::super::{image, sandbox};
 use super::actions::Cleanup;
 use super::{Job, Worker};
@@ -16,6 +17,8 @@ use crate::probe::Finding;
 pub(super) enum Outcome {
     /// The sandbox that exists now, if any.
     Sandbox(Result<Option<sandbox::Record>, Error>),
+    Volume(Progress),
+    VolumesRemoved,
     Image(usize, String, Result<Image, Problem>),
     Imported(usize),
     Launch(usize, Box<Result<(Run, Task), Problem>>),
@@ -30,6 +33,8 @@ impl Worker {
             Outcome::Sandbox(Ok(Some(record))) => self.use_sandbox(record),
             Outcome::Sandbox(Ok(None)) => self.state.sandbox = SandboxState::Absent,
             Outcome::Sandbox(Err(error)) => self.sandbox_failed(&error),
+            Outcome::Volume(progress) => self.volume_progressed(progress),
+            Outcome::VolumesRemoved => self.state.volumes = VolumeState::Removed,
             // The fetch was called off just as it finished.
             Outcome::Image(index, name, _) if self.state.containers[index].step != Step::Fetching(name.clone()) => {}
             Outcome::Image(index, name, Ok(image)) => {
