@@ -8,6 +8,9 @@ pub mod resource;
 pub mod toolkit;
 
 mod apps;
+mod autoscaling;
+mod batch;
+mod conditions;
 mod coordination;
 mod core;
 mod discovery;
@@ -16,6 +19,7 @@ mod formats;
 mod labels;
 mod networking;
 mod node;
+mod policy;
 mod quantities;
 mod rbac;
 mod scheduling;
@@ -25,6 +29,7 @@ mod tests;
 
 pub use resource::*;
 
+pub use self::batch::schedule;
 pub use self::core::pod::{prepare_ephemeral_containers_update, validate_ephemeral_containers_update};
 
 /// Every built-in resource, with the groups in the order of discovery.
@@ -32,7 +37,10 @@ pub fn builtin() -> Vec<Resource> {
     [
         core::resources(),
         apps::resources(),
+        autoscaling::resources(),
+        batch::resources(),
         networking::resources(),
+        policy::resources(),
         rbac::resources(),
         storage::resources(),
         vec![scheduling::priority_class(), coordination::lease(), node::runtime_class(), discovery::endpoint_slice()],

@@ -4,6 +4,7 @@ mod controller_revision;
 mod daemon_set;
 mod deployment;
 mod replica_set;
+mod stateful_set;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -14,7 +15,13 @@ use crate::resource::{Propagation, Resource, Traits};
 use crate::toolkit::{Column, Field, Json, Kind, Retired};
 
 pub fn resources() -> Vec<Resource> {
-    vec![controller_revision::resource(), daemon_set::resource(), deployment::resource(), replica_set::resource()]
+    vec![
+        controller_revision::resource(),
+        daemon_set::resource(),
+        deployment::resource(),
+        replica_set::resource(),
+        stateful_set::resource(),
+    ]
 }
 
 pub const CONTAINERS: Column =

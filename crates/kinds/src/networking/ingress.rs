@@ -4,13 +4,12 @@ use itertools::Itertools;
 use serde_json::Map;
 use skerry_schema::names;
 
-use super::{ingress_view, load_balancer_addresses};
+use super::{API_VERSION, ingress_view, load_balancer_addresses};
 use crate::formats::{self, ensure};
 use crate::resource::{Change, Resource, Traits};
 use crate::toolkit::table::{AGE, NAME, first_few, or, or_none};
 use crate::toolkit::{Column, Field, Json, Kind, applicable};
 
-const API_VERSION: &str = "networking.k8s.io/v1";
 const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
 
 const COLUMNS: &[Column] = &[
@@ -36,7 +35,7 @@ pub fn resource() -> Resource {
         validate_status: |status| status.each("loadBalancer.ingress", formats::check_load_balancer_address),
         warnings,
         columns: COLUMNS,
-        retired: &[ingress_view::EXTENSIONS],
+        retired: &[ingress_view::V1BETA1, ingress_view::EXTENSIONS],
         ..Kind::namespaced(API_VERSION, "Ingress", "ingresses")
     }
     .build()

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use crate::toolkit::{Json, Retired};
 
 pub const EXTENSIONS: Retired = Retired { default, to_stored, to_view, ..Retired::new("extensions/v1beta1") };
+pub const V1BETA1: Retired = Retired { api_version: "networking.k8s.io/v1beta1", ..EXTENSIONS };
 
 fn routes(ingress: &mut Value) -> impl Iterator<Item = &mut Value> {
     ingress.list_mut("spec.rules").iter_mut().flat_map(|rule| rule.list_mut("http.paths"))
