@@ -88,7 +88,7 @@ fn check_new(event: Field) {
     event.field("metadata.name").format(names::dns_subdomain);
     event.field("eventTime").required();
     let kind = event.field("type");
-    if kind.required().is_set() && !matches!(kind.str(), "Normal" | "Warning") {
+    if !matches!(kind.str(), "Normal" | "Warning") {
         kind.invalid("must be Normal or Warning");
     }
     for name in ["firstTimestamp", "lastTimestamp", "count", "source"] {

@@ -27,8 +27,10 @@ fn validate(class: Field) {
     pod::check_overhead(class.field("overhead").holding(class.value.at("overhead.podFixed")));
     labels::check(class.field("scheduling.nodeSelector"));
     let mut seen = Seen::new();
-    class.each("scheduling.tolerations", |toleration| {
-        pod::check_toleration(toleration);
+    let tolerations = class.field("scheduling.tolerations");
+    // Upstream's paths repeat the name here.
+    tolerations.field("tolerations").holding(tolerations.value).items().for_each(pod::check_toleration);
+    for toleration in tolerations.items() {
         toleration.unique_by(&mut seen, ["key", "operator", "value", "effect"].map(|name| toleration.value.text(name)));
-    });
+    }
 }

@@ -46,7 +46,13 @@ pub fn cluster_role_binding() -> Resource {
 }
 
 fn role_kind(kind: Kind) -> Resource {
-    Kind { validate: validate_role, columns: &[NAME, CREATED_AT], ..common(kind) }.build()
+    Kind {
+        default: |role| role.null_if_empty("rules"),
+        validate: validate_role,
+        columns: &[NAME, CREATED_AT],
+        ..common(kind)
+    }
+    .build()
 }
 
 fn binding_kind(kind: Kind) -> Resource {

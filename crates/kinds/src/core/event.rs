@@ -72,7 +72,13 @@ fn validate(event: Field) {
         involved.invalid("does not match event.namespace");
     }
     if is_new_style {
-        event.field("reportingComponent").or_empty().format(names::qualified_name).required();
+        let name = if event.change().api_version == "v1" { "reportingComponent" } else { "reportingController" };
+        event
+            .field(name)
+            .holding(&event.value["reportingComponent"])
+            .or_empty()
+            .format(names::qualified_name)
+            .required();
         for name in ["reportingInstance", "action", "reason"] {
             check_length(event.field(name).required(), 128);
         }

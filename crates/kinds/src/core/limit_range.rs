@@ -38,6 +38,7 @@ pub fn resource() -> Resource {
 }
 
 fn default(range: &mut Value) {
+    range.null_if_empty("spec.limits");
     for limit in range.list_mut("spec.limits") {
         LISTS.into_iter().for_each(|list| limit.edit(list, quantities::round_up));
         if limit["type"] == "Container" {

@@ -147,7 +147,18 @@ pub fn check_storage(spec: Field) {
         "csi" => check_csi(source),
         _ => pod::check_driver(name, source),
     }
+    check_namespaces(name, source);
     types.for_each(|extra| spec.field(extra).forbidden("may not specify more than 1 volume type"));
+}
+
+/// Unlike a pod's volume, a persistent one has no namespace of its own in which to find things.
+fn check_namespaces(kind: &str, source: Field) {
+    for name in ["secretNamespace", "endpointsNamespace"] {
+        source.with(name, |namespace| _ = namespace.required().format(names::dns_label));
+    }
+    if matches!(kind, "cinder" | "storageos") {
+        source.with("secretRef", |secret| _ = secret.require_all(&["namespace"]));
+    }
 }
 
 fn check_csi(source: Field) {

@@ -48,6 +48,7 @@ pub fn driver() -> Resource {
 
 pub fn node() -> Resource {
     Kind {
+        default: |node| node.null_if_empty("spec.drivers"),
         validate: |node| check_node_drivers(node.field("spec.drivers")),
         columns: NODE_COLUMNS,
         ..common(Kind::cluster_wide(API_VERSION, "CSINode", "csinodes"))
@@ -111,7 +112,7 @@ fn check_node_drivers(drivers: Field) {
     let old: HashMap<_, _> = old.map(|driver| (driver.text("name"), driver)).collect();
     for driver in drivers.items() {
         if old.get(driver.value.text("name")).is_some_and(|&old| old != driver.value) {
-            driver.invalid("field is immutable");
+            drivers.invalid_value(driver.value, "field is immutable");
         }
     }
 }

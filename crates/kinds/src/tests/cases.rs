@@ -71,3 +71,13 @@ fn ingresses() {
 fn other_kinds() {
     check(include_str!("cases/others.yaml"));
 }
+
+#[test]
+fn volumes_quotas_and_events() {
+    check(include_str!("cases/core.yaml"));
+}
+
+#[test]
+fn classes_and_drivers() {
+    check(include_str!("cases/classes.yaml"));
+}

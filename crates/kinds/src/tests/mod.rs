@@ -1,6 +1,7 @@
 //! Puts objects through a kind's rules in the order in which the API server does.
 
 mod cases;
+mod core_kinds;
 mod tables;
 mod views;
 mod warnings;

@@ -65,6 +65,13 @@ pub trait Json {
         }
     }
 
+    /// For a list that is shown even when it is empty: upstream's store does not tell an empty one from none.
+    fn null_if_empty(&mut self, path: &str) {
+        if self.at(path).as_array().is_some_and(Vec::is_empty) {
+            self.set(path, Value::Null);
+        }
+    }
+
     /// Gives `path` what it holds in `source`, which may be nothing.
     fn copy_from(&mut self, source: &Value, path: &str) {
         match source.at(path) {
