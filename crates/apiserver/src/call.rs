@@ -11,6 +11,7 @@ use crate::cluster::Cluster;
 use crate::error::{ApiError, Result, Subject};
 use crate::pipeline::Write;
 use crate::storage::Object;
+use crate::value::ValueExt;
 use crate::wire::{FieldValidation, Format, Query, Reader, Renderer, Target, Warnings};
 
 pub struct Call {
@@ -42,6 +43,22 @@ impl Call {
     /// The object that the path names.
     pub fn object(&self) -> Result<Arc<Object>> {
         self.served().find(self.namespace(), &self.target.name)
+    }
+
+    /// Puts the object into the namespace of the path, which it may not contradict.
+    pub fn place(&self, object: &mut Value) -> Result<()> {
+        let (namespace, metadata) = (self.namespace(), &mut object["metadata"]);
+        match metadata["namespace"].text() {
+            _ if namespace.is_empty() => drop(metadata.remove("namespace")),
+            "" => metadata["namespace"] = namespace.into(),
+            given if given == namespace => {}
+            _ => {
+                let message = "the namespace of the provided object does not match the namespace sent on the request";
+                return Err(ApiError::bad_request(message));
+            }
+        }
+        metadata.remove("selfLink");
+        Ok(())
     }
 
     /// Reads what this endpoint takes.

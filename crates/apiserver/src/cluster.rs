@@ -4,19 +4,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use arc_swap::ArcSwap;
 use parking_lot::RwLock;
 use skerry_store::Store;
 
 use crate::admission::ServiceAllocator;
 use crate::auth::{Authenticator, Rbac};
-use crate::catalog::Catalog;
+use crate::catalog::LiveCatalog;
 use crate::storage::{Cache, Object, object_key};
 
 pub struct Cluster {
     pub store: Arc<dyn Store>,
     pub cache: Arc<Cache>,
-    pub catalog: ArcSwap<Catalog>,
+    pub catalog: LiveCatalog,
     pub authenticator: Authenticator,
     pub rbac: Rbac,
     pub services: ServiceAllocator,

@@ -6,7 +6,6 @@
 
 mod admission;
 mod auth;
-mod bootstrap;
 mod call;
 mod catalog;
 mod cluster;
@@ -20,6 +19,8 @@ mod router;
 mod server;
 mod storage;
 mod subresources;
+mod unstored;
+mod upkeep;
 mod value;
 mod verbs;
 mod wire;

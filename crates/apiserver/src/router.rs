@@ -6,13 +6,13 @@ use std::sync::atomic::Ordering;
 use http::{Method, StatusCode, header};
 use serde_json::json;
 
-use crate::auth::{Action, Thing, User};
+use crate::auth::{Action, Thing, User, effective_user};
 use crate::call::Call;
 use crate::catalog::{Endpoint, Handler};
 use crate::cluster::Cluster;
 use crate::error::{ApiError, Result};
 use crate::wire::{Format, Query, Request, Response, Target, Warnings, read_body, response};
-use crate::{KUBERNETES_VERSION, discovery, openapi, subresources, verbs};
+use crate::{KUBERNETES_VERSION, discovery, openapi, subresources, unstored, verbs};
 
 type Answer = fn(&Cluster) -> Response;
 
@@ -46,6 +46,7 @@ async fn route(cluster: Arc<Cluster>, peer: Peer, query: Query, request: Request
         Peer::Remote(Some(user)) => (user, false),
         Peer::Remote(None) => (cluster.authenticator.bearer(&parts.headers)?, false),
     };
+    let user = effective_user(&cluster.rbac, user, &parts.headers)?;
     let Some(target) = Target::parse(&parts.method, path, &query)? else {
         let verb = if is_read { "get".to_owned() } else { parts.method.as_str().to_ascii_lowercase() };
         cluster.rbac.require(&user, &Action { verb: &verb, namespace: "", on: Thing::Path(path) })?;
@@ -102,6 +103,8 @@ async fn answer(call: &Call, body: &[u8]) -> Response {
         Handler::Scale => subresources::scale::handle(call, body).await,
         Handler::Binding => subresources::binding::handle(call, body).await,
         Handler::Token => subresources::token::handle(call, body),
+        Handler::Rollback => subresources::rollback::handle(call, body).await,
+        Handler::Unstored(kind) => unstored::handle(call, kind, body).await,
         Handler::Log => subresources::log::handle(call).await,
     };
     let mut response = outcome.unwrap_or_else(|error| call.format().respond_with_error(&error));

@@ -5,7 +5,6 @@ use std::net::SocketAddrV4;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use arc_swap::ArcSwap;
 use http::{HeaderValue, header};
 use ipnet::Ipv4Net;
 use skerry_store::Store;
@@ -14,12 +13,13 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::admission::ServiceAllocator;
 use crate::auth::{Authenticator, Component, Rbac, Tokens};
-use crate::catalog::Catalog;
+use crate::catalog::LiveCatalog;
 use crate::cluster::Cluster;
 use crate::router::{self, Peer};
 use crate::storage::Cache;
 use crate::wire::{Request, Response};
-use crate::{Pki, PkiError, bootstrap, listener};
+use crate::upkeep::{self, bootstrap};
+use crate::{Pki, PkiError, listener};
 
 const SERVICE_NAMES: [&str; 4] =
     ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"];
@@ -47,6 +47,7 @@ pub enum StartError {
 #[derive(Clone)]
 pub struct Server {
     pub(crate) cluster: Arc<Cluster>,
+    pub(crate) authority_pem: Arc<str>,
     tls: TlsAcceptor,
 }
 
@@ -68,7 +69,7 @@ impl Server {
         let tls = Arc::new(config.pki.server_config(own_names.chain(config.names).collect())?).into();
         let cluster = Cluster {
             store: config.store,
-            catalog: ArcSwap::from_pointee(Catalog::builtin(&cache)),
+            catalog: LiveCatalog::new(cache.clone()),
             authenticator: Authenticator::new(
                 config.pki.admin_token().to_owned(),
                 Tokens::new(config.pki.token_key(), cache.clone())?,
@@ -79,13 +80,18 @@ impl Server {
             nodes: Default::default(),
             is_ready: false.into(),
         };
-        let server = Self { cluster: Arc::new(cluster), tls };
+        let server = Self { cluster: Arc::new(cluster), authority_pem: config.pki.authority_pem().into(), tls };
         bootstrap::create_defaults(&server).await?;
         Ok(server)
     }
 
     pub fn serve(&self, listener: TcpListener) -> impl Future<Output = Infallible> + use<> {
         listener::serve(self.cluster.clone(), self.tls.clone(), listener)
+    }
+
+    /// Establishes definitions and fills token Secrets, until dropped.
+    pub fn upkeep(&self) -> impl Future<Output = ()> + use<> {
+        upkeep::run(self.clone())
     }
 
     /// Makes the `kubernetes` Service lead to `endpoint`.

@@ -20,7 +20,8 @@ struct ServiceAccount {
 pub fn admit(call: &Call, pod: &mut Value) -> Result<()> {
     let name = pod["metadata"]["name"].text().to_owned();
     let spec = &mut pod["spec"];
-    add_account(call, spec).map_err(|why| ApiError::forbidden(call.served().subject(&name), why))?;
+    let added = add_account(call, spec).and_then(|()| super::classes::set_priority(&call.cluster, spec));
+    added.map_err(|why| ApiError::forbidden(call.served().subject(&name), why))?;
     add_tolerations(spec);
     Ok(())
 }

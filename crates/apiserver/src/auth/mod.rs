@@ -2,6 +2,7 @@
 
 mod authenticate;
 pub mod escalation;
+mod impersonation;
 mod rbac;
 pub mod roles;
 mod rule;
@@ -9,6 +10,7 @@ mod tokens;
 mod user;
 
 pub use authenticate::Authenticator;
+pub use impersonation::effective_user;
 pub use rbac::Rbac;
 pub use rule::{Action, Thing};
 pub use tokens::{Grant, ISSUER, Reference, Tokens};

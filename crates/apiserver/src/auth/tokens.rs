@@ -127,7 +127,7 @@ impl Tokens {
         self.check_exists("nodes", "", grant.node.as_ref().filter(|_| grant.pod.is_none()), now)?;
 
         let mut user =
-            User::authenticated(&sub, &["system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")]);
+            User::authenticated(&sub, &User::service_account_groups(namespace).each_ref().map(String::as_str));
         user.uid = grant.serviceaccount.uid;
         let mut note =
             |key: &str, value: String| user.extra.insert(format!("authentication.kubernetes.io/{key}"), vec![value]);

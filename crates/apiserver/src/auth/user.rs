@@ -35,6 +35,10 @@ impl User {
         self.username.strip_prefix("system:serviceaccount:")?.split_once(':')
     }
 
+    pub fn service_account_groups(namespace: &str) -> [String; 2] {
+        ["system:serviceaccounts".to_owned(), format!("system:serviceaccounts:{namespace}")]
+    }
+
     pub fn is_in(&self, group: &str) -> bool {
         self.groups.iter().any(|own| own == group)
     }

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use skerry_schema::Schema;
+
 use super::{Served, WireKind};
 use crate::pipeline::Part;
+use crate::unstored::Unstored;
 
 pub struct Endpoint {
     /// `pods`, or `pods/log`.
@@ -23,6 +26,8 @@ pub enum Handler {
     Binding,
     Log,
     Token,
+    Rollback,
+    Unstored(Unstored),
 }
 
 const ALL: &[&str] = &["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
@@ -34,15 +39,18 @@ impl Endpoint {
         self.name.contains('/')
     }
 
-    pub fn all_of(served: &Arc<Served>) -> Vec<Self> {
+    pub fn of(served: Arc<Served>, verbs: &'static [&'static str], handler: Handler) -> Self {
+        let (name, namespaced) = (served.resource.plural.clone(), served.resource.namespaced);
+        Self { name, namespaced, wire: served.wire.clone(), verbs, served, handler }
+    }
+
+    /// The endpoint of a stored resource, and those of its subresources.
+    pub fn all_of(served: Arc<Served>) -> Vec<Self> {
         let (resource, version) = (&served.resource, &served.version);
         let endpoint = |suffix: &str, wire: &WireKind, verbs, handler| Self {
             name: format!("{}{suffix}", resource.plural),
-            namespaced: resource.namespaced,
             wire: wire.clone(),
-            verbs,
-            served: served.clone(),
-            handler,
+            ..Self::of(served.clone(), verbs, handler)
         };
         let own = |suffix, verbs, handler| endpoint(suffix, &served.wire, verbs, handler);
         let verbs = if served.is("", "namespaces") { ALL_BUT_COLLECTION_DELETE } else { ALL };
@@ -66,6 +74,12 @@ impl Endpoint {
                 Handler::Binding,
             ));
             endpoints.push(own("/log", &["get"], Handler::Log));
+        }
+        // Exactly the versions that have a rollback kind.
+        let rollback = Schema::builtin(&version.group, &version.version, "DeploymentRollback");
+        if let Some(schema) = rollback.filter(|_| served.is("apps", "deployments")) {
+            let wire = WireKind::new(&version.group, &version.version, "DeploymentRollback", schema, true);
+            endpoints.push(endpoint("/rollback", &wire, &["create"], Handler::Rollback));
         }
         if served.is("", "serviceaccounts") {
             let request = WireKind::builtin("authentication.k8s.io", "v1", "TokenRequest");

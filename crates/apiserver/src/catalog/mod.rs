@@ -1,5 +1,6 @@
 //! What the server serves: groups, their versions, and the endpoints of each.
 
+mod custom;
 mod endpoint;
 mod served;
 
@@ -7,8 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use skerry_kinds::Resource;
-
+pub use custom::{DEFINITIONS, Definition, LiveCatalog};
 pub use endpoint::{Endpoint, Handler};
 pub use served::{Served, WireKind, api_version};
 
@@ -22,6 +22,7 @@ pub const RETIRED_GROUP: &str = "extensions";
 pub struct Catalog {
     /// In the order in which clients should try them.
     pub groups: Vec<Group>,
+    pub openapi_v2: Arc<OnceLock<Document>>,
 }
 
 #[derive(Clone)]
@@ -41,26 +42,15 @@ pub struct GroupVersion {
 impl Catalog {
     pub fn builtin(cache: &Cache) -> Self {
         let mut catalog = Self::default();
-        for resource in skerry_kinds::builtin() {
-            catalog.add(resource, cache);
-        }
+        let resources = skerry_kinds::builtin().into_iter().chain([skerry_custom::definition()]);
+        let stored = resources.flat_map(|resource| Served::all_of(resource, cache, None)).flat_map(Endpoint::all_of);
+        stored.chain(crate::unstored::endpoints(cache)).for_each(|endpoint| catalog.insert(Arc::new(endpoint)));
         catalog
     }
 
-    fn add(&mut self, resource: Resource, cache: &Cache) {
-        let collection = cache.collection(&collection_name(&resource.group, &resource.plural));
-        let resource = Arc::new(resource);
-        for version in &resource.versions {
-            let wire = WireKind::new(&version.group, &version.version, &resource.kind, version.schema.clone(), true);
-            let served =
-                Served { resource: resource.clone(), version: version.clone(), wire, collection: collection.clone() };
-            for endpoint in Endpoint::all_of(&Arc::new(served)) {
-                self.insert(&version.group, &version.version, endpoint);
-            }
-        }
-    }
-
-    fn insert(&mut self, group: &str, version: &str, endpoint: Endpoint) {
+    fn insert(&mut self, endpoint: Arc<Endpoint>) {
+        let WireKind { group, version, .. } = &endpoint.served.wire;
+        let (group, version) = (group.as_str(), version.as_str());
         let index = self.groups.iter().position(|known| known.name == group).unwrap_or_else(|| {
             let index = self.groups.partition_point(|known| known.name != RETIRED_GROUP);
             self.groups.insert(index, Group { name: group.to_owned(), versions: Vec::new() });
@@ -72,8 +62,14 @@ impl Catalog {
                 versions.insert(index, GroupVersion { version: version.to_owned(), ..GroupVersion::default() });
                 index
             });
-        versions[index].endpoints.insert(endpoint.name.clone(), Arc::new(endpoint));
+        versions[index].endpoints.insert(endpoint.name.clone(), endpoint.clone());
         versions[index].openapi = Arc::default();
+    }
+
+    /// Whether any version serves `plural.group`.
+    pub fn has_resource(&self, name: &str) -> bool {
+        let (plural, group) = name.split_once('.').unwrap_or((name, ""));
+        self.group(group).is_some_and(|group| group.versions.iter().any(|served| served.endpoints.contains_key(plural)))
     }
 
     pub fn group(&self, name: &str) -> Option<&Group> {

@@ -1,13 +1,15 @@
 //! One API version of one resource, bound to the collection that holds its objects.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
 use skerry_kinds::{Resource, Strategy, Version};
 use skerry_schema::Schema;
 
+use super::collection_name;
 use crate::error::{ApiError, Result, Subject};
-use crate::storage::{Collection, Object, Parts, object_key};
+use crate::storage::{Cache, Collection, Object, Parts, object_key};
 
 /// A kind as it appears on the wire.
 #[derive(Clone)]
@@ -69,9 +71,39 @@ pub struct Served {
     pub version: Version,
     pub wire: WireKind,
     pub collection: Arc<Collection>,
+    /// The CustomResourceDefinition that this was made from.
+    pub definition: Option<Arc<Object>>,
+    is_withdrawn: AtomicBool,
 }
 
 impl Served {
+    /// Each version of `resource`.
+    pub fn all_of(resource: Resource, cache: &Cache, definition: Option<&Arc<Object>>) -> std::vec::IntoIter<Arc<Self>> {
+        let collection = cache.collection(&collection_name(&resource.group, &resource.plural));
+        let resource = Arc::new(resource);
+        let served = resource.versions.iter().map(|version| {
+            Arc::new(Self {
+                resource: resource.clone(),
+                version: version.clone(),
+                wire: WireKind::new(&version.group, &version.version, &resource.kind, version.schema.clone(), definition.is_none()),
+                collection: collection.clone(),
+                definition: definition.cloned(),
+                is_withdrawn: false.into(),
+            })
+        });
+        Vec::from_iter(served).into_iter()
+    }
+
+    /// Ends the watches, whose clients then find what has taken this one's place.
+    pub fn withdraw(&self) {
+        self.is_withdrawn.store(true, Ordering::Release);
+        self.collection.wake_watchers();
+    }
+
+    pub fn is_withdrawn(&self) -> bool {
+        self.is_withdrawn.load(Ordering::Acquire)
+    }
+
     pub fn strategy(&self) -> &dyn Strategy {
         self.version.strategy.as_ref()
     }

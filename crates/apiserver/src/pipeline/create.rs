@@ -56,7 +56,7 @@ impl Write<'_> {
     /// `None` where something that the write depended on has changed meanwhile.
     pub(super) async fn try_create(&self, mut object: Value) -> Result<Option<Arc<Object>>> {
         let served = self.served();
-        self.place(&mut object)?;
+        self.call.place(&mut object)?;
         let name = object["metadata"]["name"].text().to_owned();
         let guards = admission::admit_new(self.call, &mut object)?;
         self.initialize(&mut object);

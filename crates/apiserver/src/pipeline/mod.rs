@@ -85,22 +85,6 @@ impl<'a> Write<'a> {
         }
     }
 
-    /// Puts the object into the namespace of the path, which it may not contradict.
-    fn place(&self, object: &mut Value) -> Result<()> {
-        let (namespace, metadata) = (self.call.namespace(), &mut object["metadata"]);
-        match metadata["namespace"].text() {
-            _ if namespace.is_empty() => drop(metadata.remove("namespace")),
-            "" => metadata["namespace"] = namespace.into(),
-            given if given == namespace => {}
-            _ => {
-                let message = "the namespace of the provided object does not match the namespace sent on the request";
-                return Err(ApiError::bad_request(message));
-            }
-        }
-        metadata.remove("selfLink");
-        Ok(())
-    }
-
     fn normalize(&self, object: &mut Value) -> Result<()> {
         self.served().stored().schema.normalize(object).map(drop).map_err(ApiError::bad_request)
     }

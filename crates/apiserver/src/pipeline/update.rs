@@ -63,7 +63,7 @@ impl Write<'_> {
                 return Err(ApiError::bad_request(message));
             }
         }
-        self.place(object)?;
+        self.call.place(object)?;
         Ok(proposal)
     }
 

@@ -138,6 +138,12 @@ impl Collection {
         Ok((events, reached))
     }
 
+    /// A revision that no change of this collection is newer than, and that rises with each one.
+    pub fn last_change(&self) -> Revision {
+        let state = self.state.read();
+        state.history.back().map_or(state.oldest, |event| event.revision)
+    }
+
     pub fn subscribe(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
     }
@@ -161,7 +167,7 @@ impl Collection {
         held
     }
 
-    pub(super) fn wake_watchers(&self) {
+    pub fn wake_watchers(&self) {
         self.changed.send_replace(());
     }
 

@@ -10,7 +10,7 @@ use crate::call::Call;
 use crate::error::{ApiError, Result};
 use crate::pipeline::{Part, Write, check_preconditions};
 use crate::value::{ValueExt, format_time};
-use crate::wire::Response;
+use crate::wire::{FieldValidation, Response, Target, Warnings};
 
 pub async fn handle(call: &Call, body: &[u8]) -> Result<Response> {
     let write = Write::new(call, Part::Whole)?;
@@ -26,6 +26,23 @@ pub async fn handle(call: &Call, body: &[u8]) -> Result<Response> {
     ApiError::check(call.endpoint.wire.subject(&call.target.name), errors)?;
     write.amend(&|pod| bind(call, pod, &binding)).await?;
     call.format().respond_with_success(StatusCode::CREATED, json!({"code": 201}))
+}
+
+/// The older way: a Binding that is posted to `bindings`, and names its pod itself.
+pub async fn handle_without_pod_in_path(call: &Call, body: &[u8]) -> Result<Response> {
+    let binding = call.reader(FieldValidation::Ignore).read(&call.headers, body)?;
+    let catalog = &call.cluster.catalog.builtin;
+    let for_pod = Call {
+        cluster: call.cluster.clone(),
+        user: call.user.clone(),
+        is_local: call.is_local,
+        endpoint: catalog.endpoint("", "v1", "pods/binding").ok_or_else(ApiError::no_such_route)?.clone(),
+        target: Target { name: binding["metadata"]["name"].text().to_owned(), ..call.target.clone() },
+        query: call.query.clone(),
+        headers: call.headers.clone(),
+        warnings: Warnings::default(),
+    };
+    handle(&for_pod, body).await
 }
 
 fn bind(call: &Call, pod: &mut Value, binding: &Value) -> Result<()> {

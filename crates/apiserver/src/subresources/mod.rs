@@ -2,5 +2,6 @@
 
 pub mod binding;
 pub mod log;
+pub mod rollback;
 pub mod scale;
 pub mod token;

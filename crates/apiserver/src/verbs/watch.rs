@@ -114,9 +114,10 @@ impl Watch {
             return self.write_initial(out);
         }
         self.changed.mark_unchanged();
+        let is_withdrawn = self.served.is_withdrawn();
         let is_behind = self.write_changes(out)?;
         let is_due = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
-        self.has_ended = is_due(self.deadline);
+        self.has_ended = is_due(self.deadline) || (is_withdrawn && !is_behind);
         if self.next_bookmark.is_some() && (self.has_ended || is_due(self.next_bookmark)) {
             self.next_bookmark = Some(Instant::now() + BOOKMARK_INTERVAL);
             self.write_bookmark(out, json!({}))?;

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::error::{ApiError, Result};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Query(Vec<(String, String)>);
 
 impl Query {

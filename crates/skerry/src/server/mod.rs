@@ -71,6 +71,7 @@ async fn start(options: &Options, data_dir: &Path) -> anyhow::Result<Components>
     server.publish_endpoint(machine.as_ref().map_or(unreachable, Machine::api_endpoint)).await?;
     let mut components = Components::default();
     components.start("API", server.serve(listener));
+    components.start("API's upkeep", server.upkeep());
     let (kubeconfig, url) = (data_dir.join("kubeconfig"), kubeconfig::local_url(address));
     kubeconfig::write(&kubeconfig, &url, &pki)?;
 

@@ -2,22 +2,29 @@
 
 use std::net::{Ipv4Addr, SocketAddrV4};
 
-use axum::body::Body;
 use futures::future::try_join_all;
-use http::header;
+use http::Method;
 use serde_json::{Value, json};
 
+use super::send;
 use crate::auth::{Component, roles};
+use crate::error::{ApiError, Result};
+use crate::storage::Parts;
 use crate::value::ValueExt;
-use crate::wire::{APPLY_PATCH, read_body};
+use crate::wire::APPLY_PATCH;
 use crate::{Server, StartError};
 
+const PRIORITY_CLASSES: [(&str, i64); 2] = [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
 const NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 pub async fn create_defaults(server: &Server) -> Result<(), StartError> {
     let namespaces =
         NAMESPACES.map(|name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
-    apply_all(server, &[&namespaces[..], &roles::defaults()].concat()).await
+    apply_all(server, &namespaces).await?;
+    let priorities = PRIORITY_CLASSES.map(|(name, value)| {
+        json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}, "value": value})
+    });
+    apply_all(server, &[&priorities[..], &roles::defaults()].concat()).await
 }
 
 /// Makes the `kubernetes` Service at `address` lead to `endpoint`.
@@ -37,9 +44,15 @@ pub async fn publish_endpoint(server: &Server, address: Ipv4Addr, endpoint: Sock
         "endpoints": [{"addresses": [endpoint.ip()], "conditions": {"ready": true}}],
         "ports": [{"name": "https", "port": endpoint.port()}],
     });
+    let endpoints = json!({
+        "apiVersion": "v1",
+        "kind": "Endpoints",
+        "metadata": metadata(json!({"endpointslice.kubernetes.io/skip-mirror": "true"})),
+        "subsets": [{"addresses": [{"ip": endpoint.ip()}], "ports": slice["ports"]}],
+    });
     // No pod can reach a loopback address, and no EndpointSlice may hold one.
     let is_reachable = !endpoint.ip().is_loopback() && !endpoint.ip().is_unspecified();
-    apply_all(server, &Vec::from_iter([service].into_iter().chain(is_reachable.then_some(slice)))).await
+    apply_all(server, &if is_reachable { vec![service, slice, endpoints] } else { vec![service] }).await
 }
 
 /// Applied together, the objects share one commit.
@@ -52,22 +65,33 @@ async fn apply_all(server: &Server, objects: &[Value]) -> Result<(), StartError>
     .map(drop)
 }
 
-async fn apply(server: &Server, object: &Value) -> Result<(), axum::BoxError> {
+async fn apply(server: &Server, object: &Value) -> Result<()> {
     let (api_version, metadata) = (object["apiVersion"].text(), &object["metadata"]);
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    let catalog = server.cluster.catalog.load_full();
-    let mut endpoints = catalog.group_version(group, version).into_iter().flat_map(|served| served.endpoints.values());
-    let plural = &endpoints.find(|endpoint| endpoint.wire.kind == object["kind"]).ok_or("its kind is not served")?.name;
-    let root = if group.is_empty() { "api" } else { "apis" };
-    let scope = metadata["namespace"].as_str().map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
-    let (name, manager) = (metadata["name"].text(), Component::ApiServer.manager());
-    let uri = format!("/{root}/{api_version}{scope}/{plural}/{name}?fieldManager={manager}&force=true");
-    let request =
-        http::Request::patch(uri).header(header::CONTENT_TYPE, APPLY_PATCH).body(Body::from(object.to_string()))?;
-    let response = server.local(Component::ApiServer).send(request).await;
-    if response.status().is_success() {
-        return Ok(());
+    let served = server.cluster.catalog.builtin.group_version(group, version);
+    let mut endpoints = served.into_iter().flat_map(|served| served.endpoints.values());
+    let endpoint = endpoints.find(|endpoint| endpoint.wire.kind == object["kind"]).ok_or_else(ApiError::no_such_route)?;
+    let (namespace, name, mut object) = (metadata["namespace"].text(), metadata["name"].text(), object.clone());
+    if let Ok(existing) = endpoint.served.find(namespace, name) {
+        let existing: Value = existing.parse(Parts::UNMANAGED)?;
+        if existing["metadata"]["annotations"][roles::AUTOUPDATE] == "false" {
+            return Ok(());
+        }
+        keep_additions(&mut object, &existing);
     }
-    let status: Value = serde_json::from_slice(&read_body(response.into_body()).await?)?;
-    Err(status["message"].text().into())
+    let root = if group.is_empty() { "api" } else { "apis" };
+    let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
+    let (plural, manager) = (&endpoint.name, Component::ApiServer.manager());
+    let uri = format!("/{root}/{api_version}{scope}/{plural}/{name}?fieldManager={manager}&force=true");
+    send(server, Method::PATCH, &uri, APPLY_PATCH, &object).await
+}
+
+/// The rules and subjects that an administrator has added to a default role or binding stay.
+fn keep_additions(object: &mut Value, existing: &Value) {
+    for key in ["rules", "subjects"] {
+        if let Some(Value::Array(wanted)) = object.get_mut(key) {
+            wanted.retain(|item| !existing[key].items().contains(item));
+            wanted.splice(..0, existing[key].items().iter().cloned());
+        }
+    }
 }

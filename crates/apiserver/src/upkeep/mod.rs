@@ -1,0 +1,85 @@
+//! What the API server does of its own accord. It goes through its own API, like any client.
+
+pub mod bootstrap;
+mod definitions;
+mod token_secrets;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use http::{Method, StatusCode, header};
+use serde_json::Value;
+use skerry_store::Revision;
+use tokio::sync::watch;
+
+use crate::Server;
+use crate::auth::Component;
+use crate::error::{ApiError, Result};
+use crate::storage::{Collection, Object, Span};
+use crate::value::ValueExt;
+use crate::wire::{MERGE_PATCH, read_body};
+
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+pub async fn run(server: Server) {
+    tokio::join!(definitions::run(&server), token_secrets::run(&server));
+}
+
+async fn send(server: &Server, method: Method, uri: &str, content_type: &str, body: &Value) -> Result<()> {
+    let request = http::Request::builder().method(method).uri(uri).header(header::CONTENT_TYPE, content_type);
+    let request = request.body(Body::from(body.to_string())).map_err(ApiError::internal)?;
+    let response = server.local(Component::ApiServer).send(request).await;
+    let code = response.status();
+    if code.is_success() {
+        return Ok(());
+    }
+    let status: Value = serde_json::from_slice(&read_body(response.into_body()).await?).unwrap_or_default();
+    Err(ApiError::new(code, "", status["message"].text()))
+}
+
+/// Changes `object` unless it has changed meanwhile, in which case its follower hears of it again.
+async fn patch(server: &Server, uri: &str, object: &Object, mut patch: Value) -> Result<()> {
+    patch["metadata"]["resourceVersion"] = object.revision.to_string().into();
+    match send(server, Method::PATCH, uri, MERGE_PATCH, &patch).await {
+        Err(error) if matches!(error.code, StatusCode::CONFLICT | StatusCode::NOT_FOUND) => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// Tells which objects of a collection need a look: all at first, then those that change.
+struct Follower {
+    collection: Arc<Collection>,
+    changed: watch::Receiver<()>,
+    revision: Option<Revision>,
+}
+
+impl Follower {
+    fn new(collection: Arc<Collection>) -> Self {
+        Self { changed: collection.subscribe(), collection, revision: None }
+    }
+
+    /// The objects as they were changed, or as they were before their deletion.
+    async fn next(&mut self) -> Vec<Arc<Object>> {
+        loop {
+            self.changed.mark_unchanged();
+            let changes = self.revision.and_then(|revision| self.collection.changes(&Span::ALL, revision, usize::MAX).ok());
+            let (objects, revision) = match changes {
+                Some((events, revision)) => (events.into_iter().filter_map(|event| event.new.or(event.old)).collect(), revision),
+                None => self.collection.list(&Span::ALL),
+            };
+            self.revision = Some(revision);
+            if !objects.is_empty() {
+                return objects;
+            }
+            let _ = self.changed.changed().await;
+        }
+    }
+
+    /// After a failure: has `next` give every object again, a little later.
+    async fn retry(&mut self, error: &ApiError) {
+        tracing::warn!("cannot update {}: {error}", self.collection.name);
+        self.revision = None;
+        tokio::time::sleep(RETRY_PAUSE).await;
+    }
+}
