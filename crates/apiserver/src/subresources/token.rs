@@ -40,7 +40,7 @@ pub fn handle(call: &Call, body: &[u8]) -> Result<Response> {
     if spec["audiences"].items().is_empty() {
         spec["audiences"] = json!([ISSUER]);
     }
-    if let Some(target) = spec.get("boundObjectRef") {
+    if let Some(target) = Some(&spec["boundObjectRef"]).filter(|target| !target.is_null()) {
         bind(call, &mut grant, target)?;
     }
     let audiences = spec["audiences"].items().iter().map(|audience| audience.text().to_owned()).collect();

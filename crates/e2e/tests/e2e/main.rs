@@ -1,7 +1,9 @@
 //! The real binary, driven by real clients. `cargo xtask test` runs these.
 
+mod admission;
 mod api;
 mod authentication;
+mod authorization;
 mod command;
 mod deployments;
 mod durability;
