@@ -17,8 +17,8 @@ use crate::catalog::LiveCatalog;
 use crate::cluster::Cluster;
 use crate::router::{self, Peer};
 use crate::storage::Cache;
-use crate::wire::{Request, Response};
 use crate::upkeep::{self, bootstrap};
+use crate::wire::{Request, Response};
 use crate::{Pki, PkiError, listener};
 
 const SERVICE_NAMES: [&str; 4] =

@@ -50,9 +50,13 @@ impl ClassField {
             return;
         }
         let classes = cluster.cache.collection(self.classes).list(&Span::ALL).0;
-        let metadata = classes.iter().rev().filter_map(|class| class.parse::<Value>(Parts::METADATA).ok()?.remove("metadata"));
-        let defaults = metadata.filter(|class| self.default_marks.iter().any(|mark| class["annotations"][mark] == "true"));
-        if let Some(mut newest) = defaults.max_by(|a, b| a["creationTimestamp"].text().cmp(b["creationTimestamp"].text())) {
+        let metadata =
+            classes.iter().rev().filter_map(|class| class.parse::<Value>(Parts::METADATA).ok()?.remove("metadata"));
+        let defaults =
+            metadata.filter(|class| self.default_marks.iter().any(|mark| class["annotations"][mark] == "true"));
+        if let Some(mut newest) =
+            defaults.max_by(|a, b| a["creationTimestamp"].text().cmp(b["creationTimestamp"].text()))
+        {
             object["spec"][self.field] = newest["name"].take();
         }
     }
@@ -63,13 +67,22 @@ pub fn set_priority(cluster: &Cluster, spec: &mut Value) -> Result<(), String> {
     let classes = cluster.cache.collection(PRIORITY_CLASSES);
     let stored = match spec["priorityClassName"].as_str() {
         Some(name) => Some(classes.get(name).ok_or_else(|| format!("no PriorityClass with name {name} was found"))?),
-        None => classes.list(&Span::ALL).0.into_iter().find(|class| class.typed().is_some_and(|class: &PriorityClass| class.global_default)),
+        None => classes
+            .list(&Span::ALL)
+            .0
+            .into_iter()
+            .find(|class| class.typed().is_some_and(|class: &PriorityClass| class.global_default)),
     };
     let class = stored.as_ref().and_then(|class| class.typed::<PriorityClass>());
     let preemption = class.and_then(|class| class.preemption_policy.as_deref()).unwrap_or(DEFAULT_PREEMPTION);
-    for (key, value) in [("priority", Value::from(class.map_or(0, |class| class.value))), ("preemptionPolicy", preemption.into())] {
+    for (key, value) in
+        [("priority", Value::from(class.map_or(0, |class| class.value))), ("preemptionPolicy", preemption.into())]
+    {
         if spec.get(key).is_some_and(|given| *given != value && (key == "priority" || class.is_some())) {
-            return Err(format!("{key} ({}) must not be provided in the pod's spec; its PriorityClass gives {value}", spec[key]));
+            return Err(format!(
+                "{key} ({}) must not be provided in the pod's spec; its PriorityClass gives {value}",
+                spec[key]
+            ));
         }
         if spec[key].is_null() {
             spec[key] = value;
@@ -84,10 +97,13 @@ pub fn set_priority(cluster: &Cluster, spec: &mut Value) -> Result<(), String> {
 pub fn check_single_default_priority(call: &Call, new: &Value) -> Result<()> {
     let name = new["metadata"]["name"].text();
     let classes = call.served().collection.list(&Span::ALL).0;
-    let other = classes.iter().find(|class| class.name() != name && class.typed().is_some_and(|class: &PriorityClass| class.global_default));
+    let other = classes
+        .iter()
+        .find(|class| class.name() != name && class.typed().is_some_and(|class: &PriorityClass| class.global_default));
     match other.filter(|_| new["globalDefault"] == true) {
         Some(other) => {
-            let why = format!("PriorityClass {} is already marked as default. Only one default can exist", other.name());
+            let why =
+                format!("PriorityClass {} is already marked as default. Only one default can exist", other.name());
             Err(ApiError::forbidden(call.served().subject(name), why))
         }
         None => Ok(()),

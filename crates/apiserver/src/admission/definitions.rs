@@ -15,7 +15,10 @@ pub fn guard(call: &Call) -> Result<Option<(String, Revision)>> {
     let definitions = call.cluster.cache.collection(DEFINITIONS);
     let current = definitions.get(name).ok_or_else(ApiError::no_such_route)?;
     if current.typed::<Definition>().is_some_and(|definition| definition.metadata.deletion_timestamp.is_some()) {
-        return Err(ApiError::forbidden(call.subject(), "create not allowed while custom resource definition is terminating"));
+        return Err(ApiError::forbidden(
+            call.subject(),
+            "create not allowed while custom resource definition is terminating",
+        ));
     }
     Ok(Some((definitions.store_key(name), current.revision)))
 }
@@ -31,9 +34,5 @@ pub fn check_name_is_free(call: &Call, definition: &Value) -> Result<()> {
 pub fn terminate(definition: &mut Value) {
     if definition["metadata"]["deletionTimestamp"].is_null() {
         skerry_custom::mark_terminating(definition, &format_time(Timestamp::now()));
-        let finalizers = &mut definition["metadata"]["finalizers"];
-        if !finalizers.items().contains(&skerry_custom::CLEANUP_FINALIZER.into()) {
-            finalizers.push(skerry_custom::CLEANUP_FINALIZER.into());
-        }
     }
 }

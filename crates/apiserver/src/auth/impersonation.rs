@@ -23,7 +23,10 @@ pub fn effective_user(rbac: &Rbac, sender: Arc<User>, headers: &HeaderMap) -> Re
         return Err(ApiError::bad_request("impersonating a group, a uid or extra fields requires Impersonate-User"));
     }
     let require = |namespace, group, plural, subresource, name| {
-        rbac.require(&sender, &Action { verb: "impersonate", namespace, on: Thing::Resource { group, plural, subresource, name } })
+        rbac.require(
+            &sender,
+            &Action { verb: "impersonate", namespace, on: Thing::Resource { group, plural, subresource, name } },
+        )
     };
     match user.service_account() {
         Some((namespace, name)) => require(namespace, "", "serviceaccounts", "", name)?,
@@ -42,7 +45,8 @@ pub fn effective_user(rbac: &Rbac, sender: Arc<User>, headers: &HeaderMap) -> Re
 
 fn requested(headers: &HeaderMap) -> Result<User> {
     let text = |value: &HeaderValue| {
-        String::from_utf8(value.as_bytes().to_vec()).map_err(|_| ApiError::bad_request("Impersonate headers must be UTF-8"))
+        String::from_utf8(value.as_bytes().to_vec())
+            .map_err(|_| ApiError::bad_request("Impersonate headers must be UTF-8"))
     };
     let mut user = User::default();
     for (name, value) in headers {
@@ -52,7 +56,10 @@ fn requested(headers: &HeaderMap) -> Result<User> {
             Some("group") => user.groups.push(text(value)?),
             Some(other) => {
                 if let Some(key) = other.strip_prefix("extra-") {
-                    user.extra.entry(percent_decode_str(key).decode_utf8_lossy().into_owned()).or_default().push(text(value)?);
+                    user.extra
+                        .entry(percent_decode_str(key).decode_utf8_lossy().into_owned())
+                        .or_default()
+                        .push(text(value)?);
                 }
             }
             None => {}

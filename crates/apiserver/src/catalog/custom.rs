@@ -44,7 +44,10 @@ pub struct DefinitionSpec {
 
 impl Definition {
     fn is_established(&self) -> bool {
-        self.status["conditions"].items().iter().any(|known| known["type"] == "Established" && known["status"] == "True")
+        self.status["conditions"]
+            .items()
+            .iter()
+            .any(|known| known["type"] == "Established" && known["status"] == "True")
     }
 
     /// Changes whenever the resources that this defines do.
@@ -88,7 +91,9 @@ impl LiveCatalog {
         let mut catalog = Catalog { groups: self.builtin.groups.clone(), ..Catalog::default() };
         let (stored, revision) = self.definitions.list(&Span::ALL);
         for object in stored.iter().filter(|object| !self.builtin.has_resource(object.name())) {
-            let Some(definition) = object.typed::<Definition>().filter(|known| known.is_established()) else { continue };
+            let Some(definition) = object.typed::<Definition>().filter(|known| known.is_established()) else {
+                continue;
+            };
             let fingerprint = definition.fingerprint();
             let endpoints = before.remove(&fingerprint).unwrap_or_else(|| self.endpoints(object));
             endpoints.iter().for_each(|endpoint| catalog.insert(endpoint.clone()));
@@ -103,7 +108,10 @@ impl LiveCatalog {
     fn endpoints(&self, definition: &Arc<Object>) -> Vec<Arc<Endpoint>> {
         let value = definition.parse::<Value>(Parts::UNMANAGED).unwrap_or_default();
         match skerry_custom::resource(&value) {
-            Ok(resource) => Served::all_of(resource, &self.cache, Some(definition)).flat_map(Endpoint::all_of).map(Arc::new).collect(),
+            Ok(resource) => Served::all_of(resource, &self.cache, Some(definition))
+                .flat_map(Endpoint::all_of)
+                .map(Arc::new)
+                .collect(),
             Err(cause) => {
                 tracing::error!("cannot serve the definition {}: {cause}", definition.name());
                 Vec::new()

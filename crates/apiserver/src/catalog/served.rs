@@ -78,14 +78,24 @@ pub struct Served {
 
 impl Served {
     /// Each version of `resource`.
-    pub fn all_of(resource: Resource, cache: &Cache, definition: Option<&Arc<Object>>) -> std::vec::IntoIter<Arc<Self>> {
+    pub fn all_of(
+        resource: Resource,
+        cache: &Cache,
+        definition: Option<&Arc<Object>>,
+    ) -> std::vec::IntoIter<Arc<Self>> {
         let collection = cache.collection(&collection_name(&resource.group, &resource.plural));
         let resource = Arc::new(resource);
         let served = resource.versions.iter().map(|version| {
             Arc::new(Self {
                 resource: resource.clone(),
                 version: version.clone(),
-                wire: WireKind::new(&version.group, &version.version, &resource.kind, version.schema.clone(), definition.is_none()),
+                wire: WireKind::new(
+                    &version.group,
+                    &version.version,
+                    &resource.kind,
+                    version.schema.clone(),
+                    definition.is_none(),
+                ),
                 collection: collection.clone(),
                 definition: definition.cloned(),
                 is_withdrawn: false.into(),

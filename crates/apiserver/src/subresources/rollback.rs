@@ -33,7 +33,9 @@ fn validate(call: &Call, rollback: &Value) -> Result<()> {
     let (errors, revision) = (&mut FieldErrors::default(), &rollback["rollbackTo"]["revision"]);
     match rollback["name"].text() {
         "" => errors.required(&Path::new("name"), "name is required"),
-        name if name != call.target.name => return Err(ApiError::bad_request("name in URL does not match name in DeploymentRollback object")),
+        name if name != call.target.name => {
+            return Err(ApiError::bad_request("name in URL does not match name in DeploymentRollback object"));
+        }
         _ => {}
     }
     if revision.as_i64().is_some_and(i64::is_negative) {

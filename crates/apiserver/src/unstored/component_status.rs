@@ -21,18 +21,22 @@ const COMPONENTS: [&str; 2] = ["controller-manager", "scheduler"];
 const COLUMNS: &[Column] = &[
     NAME,
     Column::text("Status", "Whether the component is healthy.", |row| {
-        if row.at("conditions")[0]["status"] == "True" { "Healthy" } else { "Unhealthy" }.into()
+        if row.object["conditions"][0]["status"] == "True" { "Healthy" } else { "Unhealthy" }.into()
     }),
-    Column::text("Message", "What the component says.", |row| row.at("conditions")[0]["message"].text().into()),
-    Column::text("Error", "Why the component cannot be reached.", |row| row.at("conditions")[0]["error"].text().into()),
+    Column::text("Message", "What the component says.", |row| row.object["conditions"][0]["message"].text().into()),
+    Column::text("Error", "Why the component cannot be reached.", |row| {
+        row.object["conditions"][0]["error"].text().into()
+    }),
 ];
 
 pub fn resource() -> Resource {
-    Kind { short_names: &["cs"], columns: COLUMNS, ..Kind::cluster_wide("v1", "ComponentStatus", "componentstatuses") }.build()
+    Kind { short_names: &["cs"], columns: COLUMNS, ..Kind::cluster_wide("v1", "ComponentStatus", "componentstatuses") }
+        .build()
 }
 
 pub fn handle(call: &Call) -> Result<Response> {
-    let (status, message) = if call.cluster.is_ready.load(Ordering::Relaxed) { ("True", "ok") } else { ("False", "starting") };
+    let (status, message) =
+        if call.cluster.is_ready.load(Ordering::Relaxed) { ("True", "ok") } else { ("False", "starting") };
     let wanted = COMPONENTS.into_iter().filter(|name| ["", name].contains(&call.target.name.as_str()));
     let mut objects = wanted.map(|name| {
         let object = json!({"metadata": {"name": name}, "conditions": [{"type": "Healthy", "status": status, "message": message}]});

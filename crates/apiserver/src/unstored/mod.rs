@@ -24,11 +24,13 @@ pub enum Unstored {
 
 pub fn endpoints(cache: &Cache) -> Vec<Endpoint> {
     let endpoint = |resource: Resource, verbs, unstored| {
-        Served::all_of(resource, cache, None).map(move |served: Arc<Served>| Endpoint::of(served, verbs, Handler::Unstored(unstored)))
+        Served::all_of(resource, cache, None)
+            .map(move |served: Arc<Served>| Endpoint::of(served, verbs, Handler::Unstored(unstored)))
     };
     let binding = endpoint(Kind::namespaced("v1", "Binding", "bindings").build(), &["create"][..], Unstored::Binding);
     let health = endpoint(component_status::resource(), &["get", "list"], Unstored::ComponentStatus);
-    let reviews = reviews::resources().flat_map(|(resource, review)| endpoint(resource, &["create"], Unstored::Review(review)));
+    let reviews =
+        reviews::resources().flat_map(|(resource, review)| endpoint(resource, &["create"], Unstored::Review(review)));
     binding.chain(health).chain(reviews).collect()
 }
 

@@ -59,17 +59,23 @@ pub fn handle(call: &Call, review: Review, body: &[u8]) -> Result<Response> {
 }
 
 fn token(call: &Call, spec: &Value) -> Result<Value> {
-    let token = spec["token"].as_str().ok_or_else(|| ApiError::bad_request("token is required for TokenReview in authentication"))?;
+    let token = spec["token"]
+        .as_str()
+        .ok_or_else(|| ApiError::bad_request("token is required for TokenReview in authentication"))?;
     let audiences: Vec<&str> = spec["audiences"].items().iter().map(Value::text).collect();
-    Ok(match call.cluster.authenticator.token_holder(token, if audiences.is_empty() { &[ISSUER] } else { &audiences }) {
-        Ok((user, audiences)) => json!({"authenticated": true, "user": user, "audiences": audiences}),
-        Err(why) => json!({"error": why}),
-    })
+    Ok(
+        match call.cluster.authenticator.token_holder(token, if audiences.is_empty() { &[ISSUER] } else { &audiences })
+        {
+            Ok((user, audiences)) => json!({"authenticated": true, "user": user, "audiences": audiences}),
+            Err(why) => json!({"error": why}),
+        },
+    )
 }
 
 /// Whether `asker`, or else the user in `spec`, may do what `spec` describes.
 fn access(call: &Call, asker: Option<&User>, spec: &Value) -> Result<Value> {
-    let named = User { username: spec["user"].text().to_owned(), ..User::deserialize(spec).map_err(ApiError::bad_request)? };
+    let named =
+        User { username: spec["user"].text().to_owned(), ..User::deserialize(spec).map_err(ApiError::bad_request)? };
     let errors = &mut FieldErrors::default();
     if asker.is_none() && named.username.is_empty() && named.groups.is_empty() {
         errors.invalid(&Path::new("spec.user"), &"".into(), "at least one of user or group must be specified");
@@ -84,7 +90,11 @@ fn action<'a>(spec: &'a Value, scope: &str, errors: &mut FieldErrors) -> Action<
     let (resource, path) = (&spec["resourceAttributes"], &spec["nonResourceAttributes"]);
     let (at_resource, at_path) = (Path::new("spec.resourceAttributes"), Path::new("spec.nonResourceAttributes"));
     match (resource.is_null(), path.is_null()) {
-        (true, true) => errors.invalid(&at_resource, resource, "exactly one of nonResourceAttributes or resourceAttributes must be specified"),
+        (true, true) => errors.invalid(
+            &at_resource,
+            resource,
+            "exactly one of nonResourceAttributes or resourceAttributes must be specified",
+        ),
         (false, false) => errors.invalid(&at_path, path, "cannot be specified in combination with resourceAttributes"),
         (true, false) if !scope.is_empty() => errors.invalid(&at_path, path, "disallowed on this kind of request"),
         (false, true) if !scope.is_empty() && resource["namespace"] != scope => {

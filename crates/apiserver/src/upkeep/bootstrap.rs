@@ -14,7 +14,8 @@ use crate::value::ValueExt;
 use crate::wire::APPLY_PATCH;
 use crate::{Server, StartError};
 
-const PRIORITY_CLASSES: [(&str, i64); 2] = [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
+const PRIORITY_CLASSES: [(&str, i64); 2] =
+    [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
 const NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 pub async fn create_defaults(server: &Server) -> Result<(), StartError> {
@@ -70,7 +71,8 @@ async fn apply(server: &Server, object: &Value) -> Result<()> {
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
     let served = server.cluster.catalog.builtin.group_version(group, version);
     let mut endpoints = served.into_iter().flat_map(|served| served.endpoints.values());
-    let endpoint = endpoints.find(|endpoint| endpoint.wire.kind == object["kind"]).ok_or_else(ApiError::no_such_route)?;
+    let endpoint =
+        endpoints.find(|endpoint| endpoint.wire.kind == object["kind"]).ok_or_else(ApiError::no_such_route)?;
     let (namespace, name, mut object) = (metadata["namespace"].text(), metadata["name"].text(), object.clone());
     if let Ok(existing) = endpoint.served.find(namespace, name) {
         let existing: Value = existing.parse(Parts::UNMANAGED)?;

@@ -16,7 +16,7 @@ use crate::Server;
 use crate::catalog::{DEFINITIONS, Definition};
 use crate::error::Result;
 use crate::storage::{Collection, Object, Parts, Span};
-use crate::value::format_time;
+use crate::value::{ValueExt, format_time};
 use crate::wire::Encoding;
 
 const PATH: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
@@ -29,13 +29,17 @@ pub async fn run(server: &Server) {
         // Watches on what is no longer defined end now, and not only at the next request.
         server.cluster.catalog.load();
         let stored = definitions.list(&Span::ALL).0;
-        let terminating = stored.iter().filter_map(|object| object.typed::<Definition>()).filter(|known| awaits_cleanup(known));
+        let terminating =
+            stored.iter().filter_map(|object| object.typed::<Definition>()).filter(|known| awaits_cleanup(known));
         cleanups = HashMap::from_iter(terminating.map(|Definition { metadata, .. }| {
             let start = || AbortOnDropHandle::new(tokio::spawn(clean_up(server.clone(), metadata.name.clone())));
             (metadata.uid.clone(), cleanups.remove(&metadata.uid).unwrap_or_else(start))
         }));
-        let groups: BTreeSet<&str> = changed.iter().filter_map(|object| Some(&*object.typed::<Definition>()?.spec.group)).collect();
-        if let Err(error) = try_join_all(groups.into_iter().map(|group| settle_group(server, &definitions, group))).await {
+        let groups: BTreeSet<&str> =
+            changed.iter().filter_map(|object| Some(&*object.typed::<Definition>()?.spec.group)).collect();
+        if let Err(error) =
+            try_join_all(groups.into_iter().map(|group| settle_group(server, &definitions, group))).await
+        {
             follower.retry(&error).await;
         }
     }
@@ -47,15 +51,16 @@ fn awaits_cleanup(Definition { metadata, .. }: &Definition) -> bool {
 
 /// The definitions of a group compete for names, so they are settled one after the other.
 async fn settle_group(server: &Server, definitions: &Collection, group: &str) -> Result<()> {
-    let summary = |object: &Object| object.typed::<Definition>().filter(|known| known.spec.group == group).map(|known| json!(known));
+    let summary = |object: &Object| {
+        object.typed::<Definition>().filter(|known| known.spec.group == group).map(|known| json!(known))
+    };
     let members = definitions.list(&Span::ALL).0.into_iter().filter_map(|object| Some((summary(&object)?, object)));
     let (mut summaries, objects): (Vec<Value>, Vec<Arc<Object>>) = members.unzip();
     for (index, object) in objects.iter().enumerate() {
-        let last = summaries.len() - 1;
-        summaries.swap(index, last);
-        let status = skerry_custom::settle(&summaries[last], &summaries[..last], &format_time(Timestamp::now()));
-        summaries.swap(index, last);
-        if let Some(status) = status {
+        // The metadata of a summary lacks the annotations, which are large and count only for this one.
+        let mut definition = summaries[index].clone();
+        definition.copy_field("metadata", &object.parse(Parts::METADATA)?);
+        if let Some(status) = skerry_custom::settle(&definition, &summaries, &format_time(Timestamp::now())) {
             let mut status_patch = json!({"status": status});
             for key in ["shortNames", "categories"] {
                 // A merge patch removes only what it names.
@@ -90,7 +95,11 @@ async fn advance_cleanup(server: &Server, stored: &Object, objects: &Collection)
     let Some(definition) = stored.typed::<Definition>() else { return Ok(()) };
     let catalog = server.cluster.catalog.load();
     // A later release may have built in what was once defined. Those objects are not this definition's.
-    let left = if server.cluster.catalog.builtin.has_resource(stored.name()) { Vec::new() } else { objects.list(&Span::ALL).0 };
+    let left = if server.cluster.catalog.builtin.has_resource(stored.name()) {
+        Vec::new()
+    } else {
+        objects.list(&Span::ALL).0
+    };
     if left.is_empty() {
         let finalizers = definition.metadata.finalizers.iter().filter(|finalizer| *finalizer != CLEANUP_FINALIZER);
         let release = json!({"metadata": {"finalizers": Vec::from_iter(finalizers)}});
@@ -98,7 +107,8 @@ async fn advance_cleanup(server: &Server, stored: &Object, objects: &Collection)
     }
     let (plural, group) = stored.name().split_once('.').unwrap_or_default();
     let mut versions = catalog.group(group).into_iter().flat_map(|group| &group.versions);
-    let Some(version) = versions.find(|served| served.endpoints.contains_key(plural)).map(|served| &served.version) else {
+    let Some(version) = versions.find(|served| served.endpoints.contains_key(plural)).map(|served| &served.version)
+    else {
         return discard(server, objects, &left).await;
     };
     let is_untouched = |object: &&Arc<Object>| {

@@ -63,9 +63,12 @@ impl Follower {
     async fn next(&mut self) -> Vec<Arc<Object>> {
         loop {
             self.changed.mark_unchanged();
-            let changes = self.revision.and_then(|revision| self.collection.changes(&Span::ALL, revision, usize::MAX).ok());
+            let changes =
+                self.revision.and_then(|revision| self.collection.changes(&Span::ALL, revision, usize::MAX).ok());
             let (objects, revision) = match changes {
-                Some((events, revision)) => (events.into_iter().filter_map(|event| event.new.or(event.old)).collect(), revision),
+                Some((events, revision)) => {
+                    (events.into_iter().filter_map(|event| event.new.or(event.old)).collect(), revision)
+                }
                 None => self.collection.list(&Span::ALL),
             };
             self.revision = Some(revision);

@@ -43,7 +43,9 @@ pub async fn run(server: &Server) {
 async fn fill(server: &Server, secret: &Object) -> Result<()> {
     let metadata: Value = secret.parse(Parts::METADATA)?;
     let name = metadata["metadata"]["annotations"][ACCOUNT_NAME].as_str();
-    let Some(account) = name.and_then(|name| server.cluster.get("serviceaccounts", secret.namespace(), name)) else { return Ok(()) };
+    let Some(account) = name.and_then(|name| server.cluster.get("serviceaccounts", secret.namespace(), name)) else {
+        return Ok(());
+    };
     let whole: Value = secret.parse(Parts::UNMANAGED)?;
     if whole["type"] != "kubernetes.io/service-account-token" || !whole["data"]["token"].is_null() {
         return Ok(());

@@ -7,7 +7,9 @@ use skerry_e2e::{Cluster, assert_contains};
 fn a_pod_takes_its_priority_from_its_class_or_the_default() {
     let cluster = Cluster::without_node();
     let run = |spec: &str| {
-        format!("kubectl run p --image x --dry-run=server -o jsonpath={{.spec.priority}} --overrides '{{\"spec\":{{{spec}}}}}'")
+        format!(
+            "kubectl run p --image x --dry-run=server -o jsonpath={{.spec.priority}} --overrides '{{\"spec\":{{{spec}}}}}'"
+        )
     };
     assert_eq!(cluster.run(&run("")), "0");
     cluster.run("kubectl create priorityclass usual --value 7 --global-default");
@@ -15,7 +17,10 @@ fn a_pod_takes_its_priority_from_its_class_or_the_default() {
     assert_eq!(cluster.run(&run(r#""priorityClassName":"system-node-critical""#)), "2000001000");
     assert_contains!(cluster.fails(&run(r#""priorityClassName":"none""#)), "no PriorityClass with name none");
     assert_contains!(cluster.fails(&run(r#""priority":9"#)), "must not be provided");
-    assert_contains!(cluster.fails("kubectl create priorityclass other --value 1 --global-default"), "Only one default");
+    assert_contains!(
+        cluster.fails("kubectl create priorityclass other --value 1 --global-default"),
+        "Only one default"
+    );
 }
 
 #[test]

@@ -59,7 +59,8 @@ fn nobody_grants_what_they_lack() {
     cluster.run("kubectl --as ann create role held --verb get --resource pods");
     cluster.run("kubectl --as ann create rolebinding held --role held --user bob");
     let bind = "kubectl --as ann create rolebinding root --clusterrole cluster-admin --user ann";
-    let widen = r#"kubectl --as ann patch role held --type json -p '[{"op":"add","path":"/rules/0/verbs/-","value":"*"}]'"#;
+    let widen =
+        r#"kubectl --as ann patch role held --type json -p '[{"op":"add","path":"/rules/0/verbs/-","value":"*"}]'"#;
     for attempt in ["kubectl --as ann create role more --verb get --resource secrets", bind, widen] {
         assert_contains!(cluster.fails(attempt), "not currently held");
     }
@@ -103,7 +104,8 @@ fn a_token_review_minds_the_audience_and_the_bound_pod() {
     let cluster = Cluster::without_node();
     cluster.run("kubectl create serviceaccount robot");
     cluster.run(r#"kubectl run p --image x --overrides '{"spec":{"serviceAccountName":"robot"}}'"#);
-    let token = cluster.run("kubectl create token robot --audience vault --bound-object-kind Pod --bound-object-name p");
+    let token =
+        cluster.run("kubectl create token robot --audience vault --bound-object-kind Pod --bound-object-name p");
     let review = |audiences: &[&str]| {
         let body = json!({"spec": {"token": token, "audiences": audiences}});
         cluster.request("POST", "/apis/authentication.k8s.io/v1/tokenreviews", &body).expect(201)["status"].take()
@@ -125,7 +127,8 @@ fn a_token_secret_is_filled_and_works_until_it_is_deleted() {
         "apiVersion: v1\nkind: Secret\ntype: kubernetes.io/service-account-token\nmetadata: {name: s, annotations: {kubernetes.io/service-account.name: robot}}",
     );
     cluster.run("kubectl create serviceaccount robot");
-    let token = cluster.run_until("kubectl get secret s -o jsonpath={.data.token} | base64 -d", |token| !token.is_empty());
+    let token =
+        cluster.run_until("kubectl get secret s -o jsonpath={.data.token} | base64 -d", |token| !token.is_empty());
     let get = || cluster.curl("/apis", &format!("-H 'Authorization: Bearer {token}'"));
     get().expect(200);
     cluster.run("kubectl delete secret s");
@@ -138,7 +141,11 @@ fn access_reviews_answer_for_others() {
     cluster.run("kubectl create role r --verb get --resource pods; kubectl create rolebinding r --role r --group devs");
     let review = |scope: &str, namespace: &str| {
         let spec = json!({"groups": ["devs"], "resourceAttributes": {"verb": "get", "resource": "pods", "namespace": namespace}});
-        cluster.request("POST", &format!("/apis/authorization.k8s.io/v1/{scope}subjectaccessreviews"), &json!({"spec": spec}))
+        cluster.request(
+            "POST",
+            &format!("/apis/authorization.k8s.io/v1/{scope}subjectaccessreviews"),
+            &json!({"spec": spec}),
+        )
     };
     assert_eq!(review("", "default").expect(201)["status"]["allowed"], true);
     assert_eq!(review("", "kube-system").expect(201)["status"]["allowed"], false);
@@ -149,7 +156,9 @@ fn access_reviews_answer_for_others() {
 #[test]
 fn a_restart_restores_default_roles_and_keeps_additions() {
     let mut cluster = Cluster::without_node();
-    cluster.run("kubectl set subject clusterrolebinding cluster-admin --user ann; kubectl delete clusterrole system:basic-user");
+    cluster.run(
+        "kubectl set subject clusterrolebinding cluster-admin --user ann; kubectl delete clusterrole system:basic-user",
+    );
     cluster.server.stop("KILL");
     cluster.start_again();
     cluster.run("kubectl --as ann get secrets -A; kubectl --as bob auth whoami");

@@ -10,34 +10,47 @@ pub fn roles() -> Vec<Value> {
     let events = || rule("create update patch", "core events.k8s.io", "events");
     [
         for_component(Component::Informers, &[rule(READ, "*", "*")]),
-        for_component(Component::Controllers, &[
-            // The garbage collector reads, releases and deletes objects of every kind.
-            rule(&format!("{READ} update patch delete deletecollection"), "*", "*"),
-            rule("create", "core", "pods serviceaccounts configmaps"),
-            rule("create", "apps", "replicasets controllerrevisions"),
-            rule("create", "discovery.k8s.io", "endpointslices"),
-            rule("escalate", "rbac.authorization.k8s.io", "clusterroles"),
-            events(),
-        ]),
-        for_component(Component::Scheduler, &[
-            rule("get", "core", "pods"),
-            rule("create", "core", "pods/binding"),
-            rule("update patch", "core", "pods/status"),
-            events(),
-        ]),
-        for_component(Component::Network, &[
-            rule("get", "networking.k8s.io", "ingresses"),
-            rule("update patch", "networking.k8s.io", "ingresses/status"),
-            events(),
-        ]),
-        bound("system:skerry:embedded-node", ("Group", EMBEDDED_NODES), &[
-            rule(READ, "core", "nodes pods services secrets configmaps serviceaccounts"),
-            rule("create update patch", "core", "nodes nodes/status pods/status"),
-            rule("create", "core", "serviceaccounts/token"),
-            rule("delete", "core", "pods"),
-            rule(&format!("get {WRITE}"), "coordination.k8s.io", "leases"),
-            events(),
-        ]),
+        for_component(
+            Component::Controllers,
+            &[
+                // The garbage collector reads, releases and deletes objects of every kind.
+                rule(&format!("{READ} update patch delete deletecollection"), "*", "*"),
+                rule("create", "core", "pods serviceaccounts configmaps"),
+                rule("create", "apps", "replicasets controllerrevisions"),
+                rule("create", "discovery.k8s.io", "endpointslices"),
+                rule("escalate", "rbac.authorization.k8s.io", "clusterroles"),
+                events(),
+            ],
+        ),
+        for_component(
+            Component::Scheduler,
+            &[
+                rule("get", "core", "pods"),
+                rule("create", "core", "pods/binding"),
+                rule("update patch", "core", "pods/status"),
+                events(),
+            ],
+        ),
+        for_component(
+            Component::Network,
+            &[
+                rule("get", "networking.k8s.io", "ingresses"),
+                rule("update patch", "networking.k8s.io", "ingresses/status"),
+                events(),
+            ],
+        ),
+        bound(
+            "system:skerry:embedded-node",
+            ("Group", EMBEDDED_NODES),
+            &[
+                rule(READ, "core", "nodes pods services secrets configmaps serviceaccounts"),
+                rule("create update patch", "core", "nodes nodes/status pods/status"),
+                rule("create", "core", "serviceaccounts/token"),
+                rule("delete", "core", "pods"),
+                rule(&format!("get {WRITE}"), "coordination.k8s.io", "leases"),
+                events(),
+            ],
+        ),
     ]
     .concat()
 }

@@ -22,15 +22,22 @@ pub fn defaults() -> Vec<Value> {
         bound("system:discovery", everyone, &[path_rule("get", &discovery)]),
         bound("system:public-info-viewer", everyone, &[path_rule("get", health)]),
         bound("system:monitoring", ("Group", "system:monitoring"), &[path_rule("get", &format!("/metrics {health}"))]),
-        bound("system:basic-user", everyone, &[
-            rule("create", "authorization.k8s.io", "selfsubjectaccessreviews selfsubjectrulesreviews"),
-            rule("create", "authentication.k8s.io", "selfsubjectreviews"),
-        ]),
+        bound(
+            "system:basic-user",
+            everyone,
+            &[
+                rule("create", "authorization.k8s.io", "selfsubjectaccessreviews selfsubjectrulesreviews"),
+                rule("create", "authentication.k8s.io", "selfsubjectreviews"),
+            ],
+        ),
     ];
-    let delegator = role("system:auth-delegator", &[
-        rule("create", "authentication.k8s.io", "tokenreviews"),
-        rule("create", "authorization.k8s.io", "subjectaccessreviews"),
-    ]);
+    let delegator = role(
+        "system:auth-delegator",
+        &[
+            rule("create", "authentication.k8s.io", "tokenreviews"),
+            rule("create", "authorization.k8s.io", "subjectaccessreviews"),
+        ],
+    );
     [bound_roles.concat(), vec![delegator, authentication_reader()], people::roles(), components::roles()].concat()
 }
 

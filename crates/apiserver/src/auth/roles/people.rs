@@ -8,8 +8,14 @@ const STREAMS: &str = "pods/attach pods/exec pods/portforward pods/proxy service
 
 /// The groups and resources of workloads and what they use. Retired versions are covered too.
 const WORKLOADS: [(&str, &str); 6] = [
-    ("core", "configmaps events persistentvolumeclaims pods replicationcontrollers replicationcontrollers/scale serviceaccounts services"),
-    ("apps extensions", "daemonsets deployments deployments/scale replicasets replicasets/scale statefulsets statefulsets/scale"),
+    (
+        "core",
+        "configmaps events persistentvolumeclaims pods replicationcontrollers replicationcontrollers/scale serviceaccounts services",
+    ),
+    (
+        "apps extensions",
+        "daemonsets deployments deployments/scale replicasets replicasets/scale statefulsets statefulsets/scale",
+    ),
     ("autoscaling", "horizontalpodautoscalers"),
     ("batch", "cronjobs jobs"),
     ("networking.k8s.io extensions", "ingresses networkpolicies"),
@@ -19,8 +25,14 @@ const WORKLOADS: [(&str, &str); 6] = [
 /// What even an editor only reads.
 const REPORTS: [(&str, &str); 9] = [
     ("core", "bindings endpoints limitranges namespaces pods/log resourcequotas"),
-    ("core", "namespaces/status persistentvolumeclaims/status pods/status replicationcontrollers/status resourcequotas/status services/status"),
-    ("apps extensions", "controllerrevisions daemonsets/status deployments/status replicasets/status statefulsets/status"),
+    (
+        "core",
+        "namespaces/status persistentvolumeclaims/status pods/status replicationcontrollers/status resourcequotas/status services/status",
+    ),
+    (
+        "apps extensions",
+        "controllerrevisions daemonsets/status deployments/status replicasets/status statefulsets/status",
+    ),
     ("autoscaling", "horizontalpodautoscalers/status"),
     ("batch", "cronjobs/status jobs/status"),
     ("discovery.k8s.io", "endpointslices"),
@@ -43,7 +55,12 @@ pub fn roles() -> Vec<Value> {
         rule(&all, "rbac.authorization.k8s.io", "roles rolebindings"),
         rule("create", "authorization.k8s.io", "localsubjectaccessreviews"),
     ];
-    [level("view", Some("edit"), view.collect()), level("edit", Some("admin"), edit.collect()), level("admin", None, admin)].concat()
+    [
+        level("view", Some("edit"), view.collect()),
+        level("edit", Some("admin"), edit.collect()),
+        level("admin", None, admin),
+    ]
+    .concat()
 }
 
 /// The gathering role, and the one that gives it its own rules.
