@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod budget;
+mod cel;
 mod definition;
 mod jsonpath;
 mod kind;

@@ -2,17 +2,46 @@
 
 use regex::{Regex, RegexBuilder};
 
-const MAX_COMPILED_BYTES: usize = 2 << 20;
+use crate::budget::{Budget, text_steps};
+
+/// The compiled sizes that are tried in turn. Compiling and matching cost in proportion to the one that sufficed.
+const SIZES: [usize; 3] = [32 << 10, 256 << 10, 2 << 20];
+const COMPILED_BYTES_PER_STEP: usize = 32;
 const MAX_CACHE_BYTES: usize = 256 << 10;
 
-/// The error says why the pattern cannot be used.
-pub fn compile(pattern: &str) -> Result<Regex, String> {
-    RegexBuilder::new(&translate(pattern))
-        .octal(true)
-        .size_limit(MAX_COMPILED_BYTES)
-        .dfa_size_limit(MAX_CACHE_BYTES)
-        .build()
-        .map_err(|error| error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").into())
+pub struct Pattern {
+    regex: Regex,
+    weight: usize,
+}
+
+impl Pattern {
+    /// Charges the budget, but compiles even beyond it, so that the outcome can be kept.
+    pub fn compile(source: &str, budget: &Budget) -> Result<Self, String> {
+        let mut builder = RegexBuilder::new(&translate(source));
+        builder.octal(true).dfa_size_limit(MAX_CACHE_BYTES);
+        for size in SIZES {
+            budget.spend(source.len() + size / COMPILED_BYTES_PER_STEP);
+            match builder.size_limit(size).build() {
+                Ok(regex) => return Ok(Self { regex, weight: size / SIZES[0] }),
+                Err(regex::Error::CompiledTooBig(_)) => {}
+                Err(error) => {
+                    return Err(error
+                        .to_string()
+                        .lines()
+                        .last()
+                        .unwrap_or_default()
+                        .trim_start_matches("error: ")
+                        .into());
+                }
+            }
+        }
+        Err("the expression is too large".into())
+    }
+
+    /// The expression, if the budget allows a search through `text`.
+    pub fn paid_for(&self, text: &str, budget: &Budget) -> Option<&Regex> {
+        budget.spend(text_steps(text.len()) * self.weight).then_some(&self.regex)
+    }
 }
 
 /// In RE2, `\d` and its kin are ASCII, classes do not nest or combine, and a stray brace stands for itself.
@@ -103,7 +132,7 @@ mod tests {
             (r"^\${[a-z]+}$", "${a}", "$a"),
             (r"^\Qa.b\E\<$", "a.b<", "axb<"),
         ] {
-            let regex = compile(pattern).unwrap();
+            let regex = Pattern::compile(pattern, &Budget::new(0)).unwrap().regex;
             assert!(regex.is_match(matching) && !regex.is_match(other), "{pattern}");
         }
     }
@@ -111,7 +140,7 @@ mod tests {
     #[test]
     fn bad_and_huge_patterns_are_refused() {
         for pattern in ["(", "a\\", "(?=a)", "((a{1000}){1000}){1000}"] {
-            assert!(compile(pattern).is_err(), "{pattern}");
+            assert!(Pattern::compile(pattern, &Budget::new(0)).is_err(), "{pattern}");
         }
     }
 }

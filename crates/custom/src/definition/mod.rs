@@ -1,7 +1,9 @@
 //! `apiextensions.k8s.io`: CustomResourceDefinition.
 
 mod approval;
+mod schemas;
 pub mod status;
+mod structure;
 mod validate;
 
 use std::sync::Arc;
@@ -56,6 +58,7 @@ impl Strategy for Definitions {
     fn validate(&self, change: Change<'_>, errors: &mut FieldErrors) {
         metadata::validate(change, false, names::dns_subdomain, errors);
         Field::walk(change, errors, validate::definition);
+        schemas::check(change, errors);
     }
 
     fn validate_status(&self, change: Change<'_>, errors: &mut FieldErrors) {

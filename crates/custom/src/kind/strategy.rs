@@ -12,6 +12,7 @@ use skerry_schema::names;
 use super::Source;
 use super::columns::Columns;
 use crate::budget::Budget;
+use crate::cel;
 use crate::jsonpath::JsonPath;
 use crate::schema::validate::{MAX_STEPS, validate};
 
@@ -68,6 +69,7 @@ impl Custom {
         if let Some((path, selector)) = self.scale_field(&new, "labelSelectorPath").filter(|(_, it)| !it.is_string()) {
             errors.invalid(&Path::new(path), selector, "should be a string");
         }
+        cel::validate(node, &new, old.as_ref(), &Path::Root, &Budget::new(cel::MAX_OBJECT_STEPS), errors);
     }
 
     fn scale_field<'v>(&self, object: &'v Value, name: &str) -> Option<(&str, &'v Value)> {

@@ -8,12 +8,13 @@ pub mod validate;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 
-use regex::Regex;
 use serde_json::{Number, Value};
 use skerry_kinds::toolkit::Json;
 use skerry_schema::model::ListType;
 
 use crate::budget::value_steps;
+use crate::cel::Rule;
+use crate::pattern::Pattern;
 
 pub const EMBEDDED: &str = "x-kubernetes-embedded-resource";
 pub const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
@@ -56,6 +57,9 @@ pub struct Node {
     defaulted: Box<[Box<str>]>,
     /// Whether anything below has a default.
     pub has_defaults: bool,
+    pub rules: Box<[Rule]>,
+    /// Whether this or anything below has rules.
+    pub has_rules: bool,
     checks: Option<Box<Checks>>,
 }
 
@@ -64,7 +68,7 @@ pub struct Node {
 struct Checks {
     required: Vec<Box<str>>,
     allowed: Vec<Value>,
-    pattern: Option<(Box<str>, OnceLock<Option<Regex>>)>,
+    pattern: Option<(Box<str>, OnceLock<Option<Pattern>>)>,
     /// With whether the bound is exclusive.
     minimum: Option<(Number, bool)>,
     maximum: Option<(Number, bool)>,
@@ -104,6 +108,8 @@ impl Node {
             },
             default: schema.get("default").filter(|it| !it.is_null()).map(|it| Box::new((it.clone(), value_steps(it)))),
             defaulted: properties.iter().filter(|(_, it)| it.default.is_some()).map(|(name, _)| name.clone()).collect(),
+            rules: schema.list(RULES).iter().map(Rule::new).collect(),
+            has_rules: schema.has(RULES) || children.clone().any(|child| child.has_rules),
             has_defaults: children.any(|child| child.has_defaults || child.default.is_some()),
             checks: Checks::compile(schema).map(Box::new),
             properties,

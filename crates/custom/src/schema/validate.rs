@@ -11,13 +11,12 @@ use skerry_schema::names;
 
 use super::{Checks, JsonType, Node, Range, formats};
 use crate::budget::{Budget, text_steps, value_steps};
-use crate::pattern;
+use crate::pattern::Pattern;
 
 /// What upstream calls the place of an error that belongs to no field.
 pub const NO_FIELD: Path<'static> = Path::new("<nil>");
 pub const MAX_STEPS: usize = 20_000_000;
 const ERROR_STEPS: usize = 50;
-const PATTERN_STEPS: usize = 2_000;
 
 /// Reports what is wrong with `value`, except in those parts that are as they were in `old`.
 pub fn validate(
@@ -30,11 +29,12 @@ pub fn validate(
 ) {
     Validator { budget, errors }.value(node, value, old, at);
     if budget.is_exhausted() {
-        errors.forbidden(
-            if matches!(at, Path::Root) { &NO_FIELD } else { at },
-            "takes too much work to check against its schema",
-        );
+        errors.forbidden(placed(at), "takes too much work to check against its schema");
     }
+}
+
+pub fn placed<'p>(at: &'p Path<'p>) -> &'p Path<'p> {
+    if matches!(at, Path::Root) { &NO_FIELD } else { at }
 }
 
 struct Validator<'a> {
@@ -131,11 +131,11 @@ impl Validator<'_> {
         } else if let Some(min) = checks.length.0.filter(|min| length < *min) {
             self.invalid(at, value, &format!("should be at least {min} chars long"));
         } else if let Some((source, regex)) = &checks.pattern {
-            let compile = || {
-                self.budget.spend(PATTERN_STEPS);
-                pattern::compile(source).ok()
-            };
-            if !regex.get_or_init(compile).as_ref().is_some_and(|regex| regex.is_match(text)) {
+            let pattern = regex.get_or_init(|| Pattern::compile(source, self.budget).ok()).as_ref();
+            if !pattern
+                .and_then(|pattern| pattern.paid_for(text, self.budget))
+                .is_some_and(|regex| regex.is_match(text))
+            {
                 self.invalid(at, value, &format!("should match '{source}'"));
             }
         }
@@ -242,7 +242,7 @@ impl Validator<'_> {
 
     fn report(&mut self, at: &Path<'_>, reason: Reason, value: Option<&Value>, detail: &str) {
         if self.budget.spend(ERROR_STEPS + detail.len() + value.map_or(0, value_steps)) {
-            self.errors.push(if matches!(at, Path::Root) { &NO_FIELD } else { at }, reason, value, detail);
+            self.errors.push(placed(at), reason, value, detail);
         }
     }
 }
