@@ -9,6 +9,8 @@ mod kind;
 mod pattern;
 mod publish;
 mod schema;
+#[cfg(test)]
+mod tests;
 
 pub use definition::definition;
 pub use definition::status::{CLEANUP_FINALIZER, mark_terminating, settle};
