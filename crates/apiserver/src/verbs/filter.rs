@@ -33,7 +33,8 @@ enum Field {
 impl Filter {
     pub fn parse(call: &Call) -> Result<Self> {
         let selector = |name| call.query.get(name).unwrap_or_default();
-        let labels = LabelSelector::parse(selector("labelSelector")).map_err(ApiError::bad_request)?;
+        let labels = LabelSelector::parse(selector("labelSelector"))
+            .map_err(|cause| ApiError::bad_request(format!("invalid label selector: {cause}")))?;
         let mut fields = parse_fields(call.served(), selector("fieldSelector"))?;
         let (namespace, name) = (call.namespace(), &call.target.name);
         if !name.is_empty() {

@@ -19,8 +19,10 @@ use crate::wire::Response;
 pub fn get(call: &Call) -> Result<Response> {
     requested_revision(call)?;
     let mut object = call.object()?;
-    // Only the retired versions know `export`.
-    if call.query.flag("export") && call.served().version.deprecation.is_some() {
+    if call.query.flag("export") {
+        if call.served().version.deprecation.is_none() {
+            return Err(ApiError::bad_request("the export parameter is supported only by retired API versions"));
+        }
         object = Arc::new(export(call, &object)?);
     }
     call.renderer()?.object(StatusCode::OK, &object)
@@ -68,6 +70,8 @@ pub struct Page {
 impl Page {
     pub fn read(call: &Call) -> Result<Self> {
         let filter = Filter::parse(call)?;
+        // A list comes from memory, so it meets any timeout that is a number.
+        call.query.number::<i64>("timeoutSeconds")?;
         let limit = call.query.number::<i64>("limit")?.and_then(|limit| usize::try_from(limit).ok()).filter(|&n| n > 0);
         let exact = exact_revision(call, limit.is_some())?;
         let (span, exact) = match call.query.get("continue").map(decode_token).transpose()? {

@@ -8,6 +8,7 @@ use skerry_schema::patch;
 use crate::call::Call;
 use crate::error::{ApiError, Result};
 use crate::pipeline::{Part, Proposal, Write, Written};
+use crate::value::ValueExt;
 use crate::wire::{APPLY_PATCH, JSON_PATCH, MERGE_PATCH, Reader, Renderer, Response, STRATEGIC_PATCH, content_type};
 
 pub async fn create(call: &Call, body: &[u8]) -> Result<Response> {
@@ -31,7 +32,11 @@ pub async fn patch(call: &Call, part: Part, body: &[u8]) -> Result<Response> {
                 view.to_stored(&mut config);
             }
             served.wire.label(&mut config);
-            write.update(part == Part::Whole, &|_| Ok(Proposal::Applied(config.clone()))).await?
+            let propose = |old: Option<&Value>| match old.is_none() && config["metadata"]["name"].text().is_empty() {
+                true => Err(ApiError::bad_request("an applied configuration must have a name to create an object")),
+                false => Ok(Proposal::Applied(config.clone())),
+            };
+            write.update(part == Part::Whole, &propose).await?
         }
         Patch::Edit(edit) => {
             let propose = |old: Option<&Value>| {
