@@ -77,7 +77,7 @@ impl Client {
     }
 }
 
-fn cache_dir() -> Result<PathBuf> {
+pub(crate) fn cache_dir() -> Result<PathBuf> {
     let base = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
     Ok(base.context("there is no home directory")?.join("skerry/clients"))
 }

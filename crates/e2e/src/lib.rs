@@ -16,6 +16,7 @@ pub mod clients;
 mod cluster;
 pub mod image;
 mod process;
+pub mod python;
 mod sandbox;
 mod wait;
 

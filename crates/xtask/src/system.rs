@@ -30,6 +30,7 @@ pub const TESTS: &[Package] = &[
     ("docker-registry", "/usr/bin/docker-registry"),
     ("openssl", "/usr/bin/openssl"),
     ("procps", "/usr/bin/pgrep"),
+    ("python3-venv", "/usr/share/doc/python3-venv"),
 ];
 
 /// Installs the packages and clients that are missing.
