@@ -19,8 +19,6 @@ const MAX_BODY_BYTES: usize = 3 << 20;
 const MAX_DRAINED_BYTES: usize = 32 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_STRICT_FINDINGS: usize = 100;
-/// About as many as fit in a stored object. Defaults and validation cost far more for each than its two bytes.
-const MAX_NESTED_OBJECTS: usize = 1 << 17;
 
 pub async fn read_body(mut body: Body) -> Result<Bytes> {
     let read = async {
@@ -36,21 +34,6 @@ pub async fn read_body(mut body: Body) -> Result<Bytes> {
     };
     let late = |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "Timeout", "the request body did not arrive in time");
     tokio::time::timeout(BODY_TIMEOUT, read).await.map_err(late)?
-}
-
-fn check_breadth(document: &Value) -> Result<()> {
-    // A null in a list of objects becomes an empty one.
-    fn count(value: &Value) -> usize {
-        match value {
-            Value::Object(fields) => 1 + fields.values().map(count).sum::<usize>(),
-            Value::Array(items) => items.iter().map(|item| count(item) + usize::from(item.is_null())).sum(),
-            _ => 0,
-        }
-    }
-    match count(document) > MAX_NESTED_OBJECTS {
-        true => Err(ApiError::too_large(format!("limit is {MAX_NESTED_OBJECTS} nested objects"))),
-        false => Ok(()),
-    }
 }
 
 /// What to do about unknown and duplicate fields.
@@ -86,7 +69,6 @@ impl Reader<'_> {
 
     /// Makes a decoded object canonical.
     pub fn accept(&self, mut object: Value, duplicates: &[String]) -> Result<Value> {
-        check_breadth(&object)?;
         self.strip_kind(&mut object)?;
         let unknown = self.wire.schema.normalize(&mut object).map_err(|cause| self.unreadable(cause))?;
         self.report(&unknown, duplicates)?;
@@ -101,7 +83,6 @@ impl Reader<'_> {
         if config["apiVersion"].text().is_empty() || config["kind"].text().is_empty() {
             return Err(ApiError::bad_request("an applied configuration must have an apiVersion and a kind"));
         }
-        check_breadth(&config)?;
         self.strip_kind(&mut config)?;
         let unknown = self.wire.schema.normalize_partial(&mut config).map_err(|cause| self.unreadable(cause))?;
         if let Some(field) = unknown.first() {

@@ -53,7 +53,10 @@ fn nesting_and_bombs_are_refused_in_bounded_memory() {
         assert!((400..500).contains(&answer.code), "{answer}");
     }
     let containers = format!(r#"{{"spec": {{"containers": [{}{{}}]}}}}"#, "{},null,".repeat(100_000));
-    api.call("POST", "/api/v1/namespaces/default/pods").body(JSON, containers).expect(413);
+    for media_type in [JSON, YAML] {
+        let answer = api.call("POST", "/api/v1/namespaces/default/pods").body(media_type, containers.clone()).send();
+        assert_contains!(answer.with_code(400).text(), "more than 131072 objects");
+    }
     assert_eq!(api.read(&path), stored);
     let growth = peak_memory(&api) - before;
     assert!(growth < 100, "memory grew by {growth} MiB");

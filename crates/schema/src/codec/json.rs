@@ -6,26 +6,31 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
-use super::{DecodeError, Decoded, Duplicates, MAX_DEPTH};
+use super::{Census, DecodeError, Decoded, Duplicates, MAX_DEPTH};
 use crate::field::Path;
 
 /// Reads one JSON value, which a byte-order mark may precede.
 pub fn decode(bytes: &[u8]) -> Result<Decoded, DecodeError> {
+    decode_part(bytes, &mut Census::default())
+}
+
+/// Reads JSON whose objects count towards those of a larger document.
+pub(super) fn decode_part(bytes: &[u8], census: &mut Census) -> Result<Decoded, DecodeError> {
     let text = str::from_utf8(bytes).map_err(|error| DecodeError::Json(error.to_string()))?;
     let mut parser = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
     let mut findings = Findings::default();
-    let root = Node { at: &Path::Root, depth: 0, findings: &mut findings };
+    let root = Node { at: &Path::Root, depth: 0, findings: &mut findings, census };
     match root.deserialize(&mut parser).and_then(|value| parser.end().map(|()| value)) {
         Ok(value) => Ok(findings.duplicates.attach_to(value)),
-        Err(_) if findings.too_deep => Err(DecodeError::TooDeep),
-        Err(error) => Err(DecodeError::Json(error.to_string())),
+        Err(error) => Err(findings.excess.unwrap_or_else(|| DecodeError::Json(error.to_string()))),
     }
 }
 
 #[derive(Default)]
 struct Findings {
     duplicates: Duplicates,
-    too_deep: bool,
+    /// The limit that ended the parse.
+    excess: Option<DecodeError>,
 }
 
 /// Builds the value at one position of the document.
@@ -33,16 +38,20 @@ struct Node<'a> {
     at: &'a Path<'a>,
     depth: usize,
     findings: &'a mut Findings,
+    census: &'a mut Census,
 }
 
 impl Node<'_> {
     fn check_depth<E: de::Error>(&mut self) -> Result<(), E> {
-        self.findings.too_deep = self.depth == MAX_DEPTH;
-        if self.findings.too_deep { Err(E::custom(DecodeError::TooDeep)) } else { Ok(()) }
+        if self.depth == MAX_DEPTH { Err(self.refuse(DecodeError::TooDeep)) } else { Ok(()) }
+    }
+
+    fn refuse<E: de::Error>(&mut self, excess: DecodeError) -> E {
+        E::custom(self.findings.excess.insert(excess))
     }
 
     fn child<'a>(&'a mut self, at: &'a Path<'a>) -> Node<'a> {
-        Node { at, depth: self.depth + 1, findings: self.findings }
+        Node { at, depth: self.depth + 1, findings: self.findings, census: self.census }
     }
 }
 
@@ -89,6 +98,7 @@ impl<'de> Visitor<'de> for Node<'_> {
         self.check_depth()?;
         let (at, mut items) = (self.at, Vec::new());
         while let Some(item) = source.next_element_seed(self.child(&at.index(items.len())))? {
+            self.census.count_item(&item).map_err(|excess| self.refuse::<A::Error>(excess))?;
             items.push(item);
         }
         Ok(Value::Array(items))
@@ -96,6 +106,7 @@ impl<'de> Visitor<'de> for Node<'_> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut source: A) -> Result<Value, A::Error> {
         self.check_depth()?;
+        self.census.count_object().map_err(|excess| self.refuse::<A::Error>(excess))?;
         let (at, mut fields) = (self.at, Map::new());
         while let Some(key) = source.next_key::<String>()? {
             let value = source.next_value_seed(self.child(&at.field(&key)))?;

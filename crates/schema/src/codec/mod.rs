@@ -14,6 +14,9 @@ use crate::field::Path;
 /// object in a list or a watch event that serde_json, which stops at 128 levels, can still read.
 pub const MAX_DEPTH: usize = 100;
 
+/// About as many objects as fit in a stored one. Each takes a few bytes in a body, and hundreds in memory.
+pub const MAX_OBJECTS: usize = 1 << 17;
+
 /// A document as a client sent it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decoded {
@@ -33,8 +36,26 @@ pub enum DecodeError {
     Protobuf(String),
     #[error("cannot decode the document: it is nested more than {MAX_DEPTH} levels deep")]
     TooDeep,
+    #[error("cannot decode the document: it holds more than {MAX_OBJECTS} objects")]
+    TooManyObjects,
     #[error("cannot decode YAML: the document contains excessive aliasing")]
     ExcessiveAliasing,
+}
+
+/// Counts the objects of one document.
+#[derive(Default)]
+struct Census(usize);
+
+impl Census {
+    fn count_object(&mut self) -> Result<(), DecodeError> {
+        self.0 += 1;
+        if self.0 > MAX_OBJECTS { Err(DecodeError::TooManyObjects) } else { Ok(()) }
+    }
+
+    /// In a list of objects, a null becomes an empty one.
+    fn count_item(&mut self, item: &Value) -> Result<(), DecodeError> {
+        if item.is_null() { self.count_object() } else { Ok(()) }
+    }
 }
 
 /// Gathers the paths of repeated keys, in bounded space and time.

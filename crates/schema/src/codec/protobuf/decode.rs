@@ -8,18 +8,15 @@ use serde_json::{Map, Value};
 
 use super::malformed;
 use super::messages::{IntOrString, Quantity, Raw, Timestamp};
-use crate::codec::{DecodeError, Extent, MAX_DEPTH, json};
+use crate::codec::{Census, DecodeError, Extent, MAX_DEPTH, json};
 use crate::model::{Struct, Type};
 use crate::normalize::time::{Precision, Time};
-
-/// An object takes a few bytes here and hundreds in memory. No stored object has room for this many.
-const MAX_OBJECTS: usize = 250_000;
 
 type Result<T> = std::result::Result<T, DecodeError>;
 
 pub(super) fn object(ty: &Type, bytes: &[u8]) -> Result<Value> {
     let mut value = Value::Null;
-    Decoder { objects: 0 }.merge(ty, Payload::Bytes(bytes), 0, &mut value)?;
+    Decoder { census: Census::default() }.merge(ty, Payload::Bytes(bytes), 0, &mut value)?;
     Ok(value)
 }
 
@@ -55,7 +52,7 @@ fn each_record<'a>(mut bytes: &'a [u8], mut visit: impl FnMut(u32, Payload<'a>) 
 }
 
 struct Decoder {
-    objects: usize,
+    census: Census,
 }
 
 impl Decoder {
@@ -88,7 +85,7 @@ impl Decoder {
                 // The flag is always sent, and counts only when it is alone.
                 set.into_values().min_by_key(Value::is_boolean).unwrap_or_default()
             }
-            (Type::Raw, Payload::Bytes(bytes)) => raw(bytes, depth)?,
+            (Type::Raw, Payload::Bytes(bytes)) => raw(bytes, depth, &mut self.census)?,
             _ => scalar(ty, payload)?,
         };
         Ok(())
@@ -98,10 +95,7 @@ impl Decoder {
         if let Value::Object(object) = slot.take() {
             return Ok(object);
         }
-        self.objects += 1;
-        if self.objects > MAX_OBJECTS {
-            return Err(malformed(format_args!("the body holds more than {MAX_OBJECTS} objects")));
-        }
+        self.census.count_object()?;
         Ok(Map::new())
     }
 
@@ -201,12 +195,12 @@ fn time(bytes: &[u8], precision: Precision) -> Result<Value> {
     Ok(time.to_string().into())
 }
 
-fn raw(bytes: &[u8], depth: usize) -> Result<Value> {
+fn raw(bytes: &[u8], depth: usize, census: &mut Census) -> Result<Value> {
     let Raw { content } = Raw::decode(bytes).map_err(malformed)?;
     if content.is_empty() {
         return Ok(Value::Null);
     }
-    let value = json::decode(&content)?.value;
+    let value = json::decode_part(&content, census)?.value;
     if depth + Extent::of(&value).depth > MAX_DEPTH {
         return Err(DecodeError::TooDeep);
     }

@@ -138,7 +138,7 @@ fn bad_bodies_name_their_cause() {
         (enveloped("v9", "Pod", b""), "no kind \"Pod\" is registered for version \"v9\""),
         (enveloped("v1", "Pod", &record(1, &[1 << 3, 1])), "metadata: name: wrong wire type"),
         (enveloped("v1", "Pod", &[0x0a, 9, 0]), "past the end"),
-        (enveloped("v1", "Pod", &crowd), "more than 250000 objects"),
+        (enveloped("v1", "Pod", &crowd), "more than 131072 objects"),
         (enveloped("apiextensions.k8s.io/v1", "CustomResourceDefinition", &crd), "levels deep"),
     ] {
         let message = decode(&body).unwrap_err().to_string();

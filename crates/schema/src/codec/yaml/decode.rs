@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, ScanError, Span, StrInput, Tag};
 
 use super::scalar;
-use crate::codec::{DecodeError, Decoded, Duplicates, Extent, MAX_DEPTH};
+use crate::codec::{Census, DecodeError, Decoded, Duplicates, Extent, MAX_DEPTH};
 use crate::field::Path;
 
 /// Reads the first document that is not empty. A stream without one is null.
@@ -25,6 +25,7 @@ struct Reader<'a> {
     span: Span,
     anchors: HashMap<usize, Value>,
     copied_bytes: usize,
+    census: Census,
     duplicates: Duplicates,
 }
 
@@ -38,6 +39,7 @@ impl<'a> Reader<'a> {
             span: Span::default(),
             anchors: HashMap::default(),
             copied_bytes: 0,
+            census: Census::default(),
             duplicates: Duplicates::default(),
         }
     }
@@ -116,12 +118,17 @@ impl<'a> Reader<'a> {
         loop {
             match self.next()? {
                 Event::SequenceEnd => return Ok(Value::Array(items)),
-                event => items.push(self.node(event, &at.index(items.len()), depth)?),
+                event => {
+                    let item = self.node(event, &at.index(items.len()), depth)?;
+                    self.census.count_item(&item)?;
+                    items.push(item);
+                }
             }
         }
     }
 
     fn mapping(&mut self, at: &Path<'_>, depth: usize) -> Result<Value, DecodeError> {
+        self.census.count_object()?;
         let mut fields = Map::new();
         // Overriding a merged key is what merges are for, so it is no duplicate.
         let mut inherited = HashSet::default();
