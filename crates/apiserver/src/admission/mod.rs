@@ -5,6 +5,7 @@ mod definitions;
 mod namespaces;
 mod pods;
 mod services;
+mod token_volume;
 
 use serde_json::Value;
 use skerry_kinds::Change;

@@ -15,6 +15,7 @@ const TOLERATION_SECONDS: u32 = 300;
 #[serde(default, rename_all = "camelCase")]
 struct ServiceAccount {
     image_pull_secrets: Vec<Value>,
+    automount_service_account_token: Option<bool>,
 }
 
 pub fn admit(call: &Call, pod: &mut Value) -> Result<()> {
@@ -44,6 +45,7 @@ fn add_account(call: &Call, spec: &mut Value) -> Result<(), String> {
     }
     spec["serviceAccount"] = name.as_str().into();
     spec["serviceAccountName"] = name.into();
+    super::token_volume::add(spec, account.automount_service_account_token);
     Ok(())
 }
 

@@ -15,6 +15,7 @@ use skerry_kinds::Change;
 use skerry_schema::field::FieldErrors;
 use skerry_schema::managed;
 
+pub use create::generate_name;
 pub use delete::{DeleteOptions, Deletion, check_preconditions, delete};
 pub use options::WriteOptions;
 pub use part::Part;
