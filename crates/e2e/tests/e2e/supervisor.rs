@@ -14,7 +14,7 @@ const STEPS: &str = "echo one; sleep 601 & wait; echo two; sleep 602 & wait; exi
 /// Prints whatever pods hold on the machine.
 const HELD: &str = "grep /data/node/ /proc/mounts || true; ip -brief link show type veth; \
     find /sys/fs/cgroup -type d -path '*/skerry*/*' ! -name supervisor ! -path '*/skerry-*'; \
-    find data/node/tasks data/node/sandboxes -mindepth 1";
+    find data/node/tasks data/node/sandboxes data/node/pods -mindepth 1";
 
 fn end_step(cluster: &Cluster, sleep: u32) {
     cluster.run_until(&format!("kill $(pgrep -fx 'sleep {sleep}')"), |_| true);

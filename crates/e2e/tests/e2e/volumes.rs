@@ -49,9 +49,9 @@ fn a_pod_in_a_new_namespace_calls_the_api_as_its_account() {
     let dirs = ["usr", "lib", "lib64"].into_iter().filter(|dir| Path::new("/").join(dir).exists());
     let volumes = Vec::from_iter(dirs.map(|dir| json!({"name": dir, "hostPath": {"path": format!("/{dir}")}})));
     let script = format!(
-        r#"cd {ACCOUNT}; cat namespace; echo; /usr/bin/curl -sS --retry 5 --retry-all-errors --max-time 5 \
-        --cacert ca.crt --oauth2-bearer `cat token` --json '{{}}' \
-        https://$KUBERNETES_SERVICE_HOST:$KUBERNETES_SERVICE_PORT/apis/authentication.k8s.io/v1/selfsubjectreviews"#
+        r#"cd {ACCOUNT}; awk 1 token namespace; /usr/bin/curl -sS --retry 5 --retry-all-errors --max-time 5 \
+        --cacert ca.crt --oauth2-bearer `cat token` \
+        https://$KUBERNETES_SERVICE_HOST:$KUBERNETES_SERVICE_PORT/api/v1/secrets"#
     );
     let mut client: Value =
         serde_json::from_str(&pod_with("client", &script, json!(volumes), json!([]), once())).unwrap();
@@ -62,8 +62,16 @@ fn a_pod_in_a_new_namespace_calls_the_api_as_its_account() {
     let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "fresh"}});
     cluster.apply(&format!("{namespace}\n{client}"));
     let log = final_log(&cluster, "client -n fresh");
-    assert_contains!(log, "fresh\n", "system:serviceaccount:fresh:default", "kubernetes.io/pod-name", "\"client\"");
+    assert_contains!(log, "\nfresh\n", r#"User \"system:serviceaccount:fresh:default\" cannot list"#);
     assert!(!cluster.run("kubectl get events -n fresh").contains("FailedMount"));
+
+    let token = log.lines().next().unwrap();
+    let status = format!(
+        "curl -sko /dev/null -w '%{{http_code}}' --oauth2-bearer {token} https://127.0.0.1:6443/api/v1/secrets"
+    );
+    assert_eq!(cluster.run(&status), "403");
+    cluster.run("kubectl delete pod client -n fresh");
+    cluster.run_until(&status, |code| code == "401");
 
     cluster.run(r#"kubectl create sa quiet; kubectl patch sa quiet -p '{"automountServiceAccountToken": false}'"#);
     let spec = json!({"restartPolicy": "Never", "serviceAccountName": "quiet"});
