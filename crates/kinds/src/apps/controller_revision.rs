@@ -9,7 +9,7 @@ use crate::toolkit::{Column, Field, Json, Kind, Retired};
 const COLUMNS: &[Column] = &[
     NAME,
     Column::text("Controller", "The object whose history it belongs to.", |row| print_controller(row)),
-    Column::integer("Revision", "Its place in that history.", |row| row.int("revision")),
+    Column::count("Revision", "Its place in that history.", |row| row.int("revision")),
     AGE,
 ];
 

@@ -22,7 +22,8 @@ const SOURCES: [(&str, &str); 5] = [
     ("ContainerResource", "containerResource"),
 ];
 
-const V2BETA2: Retired = Retired::new("autoscaling/v2beta2");
+const V2BETA2: Retired =
+    Retired { to_stored: store_beta_status, to_view: show_beta_status, ..Retired::new("autoscaling/v2beta2") };
 
 pub fn resources() -> Vec<Resource> {
     let autoscaler = Kind {
@@ -50,6 +51,7 @@ fn cpu_target(utilization: Value) -> Value {
 
 fn default(autoscaler: &mut Value) {
     annotations::remove_all(autoscaler);
+    autoscaler.edit("status", |status| status.set_default("currentMetrics", Value::Null));
     autoscaler.set_default("spec.minReplicas", 1);
     autoscaler.set_default("spec.metrics", vec![cpu_target(80.into())]);
     autoscaler.edit("spec.behavior", |behavior| {
@@ -72,8 +74,11 @@ fn drop_disabled_fields(autoscaler: &mut Value) {
     autoscaler.unset("spec.behavior.scaleDown.tolerance");
 }
 
-/// Restores the lists of metrics that a view shows imperfectly, where the client left them as they were shown.
-fn keep_untouched_metrics(new: &mut Value, old: &Value, to_view: fn(&mut Value), to_stored: fn(&mut Value)) {
+/// Restores a `behavior` that the client did not carry back, and lists of metrics that it left as they were shown.
+fn keep_untouched(new: &mut Value, old: &Value, to_view: fn(&mut Value), to_stored: fn(&mut Value)) {
+    if !new.has("spec.behavior") {
+        new.copy_from(old, "spec.behavior");
+    }
     let mut echo = old.clone();
     to_view(&mut echo);
     to_stored(&mut echo);
@@ -92,5 +97,18 @@ fn show_current_replicas(autoscaler: &mut Value) {
 fn store_current_replicas(autoscaler: &mut Value) {
     if autoscaler.int("status.currentReplicas") == 0 {
         autoscaler.unset("status.currentReplicas");
+    }
+}
+
+/// The beta versions also show a lack of conditions, as null.
+fn show_beta_status(autoscaler: &mut Value) {
+    show_current_replicas(autoscaler);
+    autoscaler.edit("status", |status| status.set_default("conditions", Value::Null));
+}
+
+fn store_beta_status(autoscaler: &mut Value) {
+    store_current_replicas(autoscaler);
+    if autoscaler.list("status.conditions").is_empty() {
+        autoscaler.unset("status.conditions");
     }
 }

@@ -16,8 +16,8 @@ pub const COLUMNS: &[Column] = &[
     }),
     Column::text("Targets", "Each metric's reading and target.", |row| print_targets(row)),
     Column::text("MinPods", "The fewest replicas that it asks for.", |row| row.int("spec.minReplicas").to_string()),
-    Column::integer("MaxPods", "The most replicas that it asks for.", |row| row.int("spec.maxReplicas")),
-    Column::integer("Replicas", "How many replicas it last saw.", |row| row.int("status.currentReplicas")),
+    Column::count("MaxPods", "The most replicas that it asks for.", |row| row.int("spec.maxReplicas")),
+    Column::count("Replicas", "How many replicas it last saw.", |row| row.int("status.currentReplicas")),
     AGE,
 ];
 

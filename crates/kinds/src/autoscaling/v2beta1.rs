@@ -8,7 +8,7 @@ use crate::toolkit::{Json, Retired};
 
 pub const VIEW: Retired = Retired {
     to_stored,
-    keep_inexpressible: |new, old| super::keep_untouched_metrics(new, old, to_view, to_stored),
+    keep_inexpressible: |new, old| super::keep_untouched(new, old, to_view, to_stored),
     to_view,
     ..Retired::new("autoscaling/v2beta1")
 };
@@ -59,17 +59,13 @@ fn current_names(source: &str) -> Names {
 fn to_stored(autoscaler: &mut Value) {
     nest_metrics(autoscaler);
     BEHAVIOR.unpack(autoscaler);
-    super::store_current_replicas(autoscaler);
-    if !autoscaler.has("status.conditions") {
-        autoscaler.unset("status.conditions");
-    }
+    super::store_beta_status(autoscaler);
 }
 
 fn to_view(autoscaler: &mut Value) {
     flatten_metrics(autoscaler);
     BEHAVIOR.pack(autoscaler);
-    super::show_current_replicas(autoscaler);
-    autoscaler.edit("status", |status| status.set_default("conditions", Value::Null));
+    super::show_beta_status(autoscaler);
 }
 
 pub fn nest_metrics(autoscaler: &mut Value) {

@@ -9,13 +9,12 @@ use skerry_schema::names;
 use super::API_VERSION;
 use crate::formats::{self, ensure};
 use crate::resource::Resource;
-use crate::toolkit::table::{AGE, NAME};
+use crate::toolkit::table::NAME;
 use crate::toolkit::{Column, Field, Json, Kind};
 
 const COLUMNS: &[Column] = &[
     NAME,
     Column::text("ParentRef", "The object that holds the address.", |row| print_parent(row.at("spec.parentRef"))),
-    AGE,
 ];
 
 pub fn resource() -> Resource {

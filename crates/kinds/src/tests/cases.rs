@@ -63,6 +63,31 @@ fn workloads() {
 }
 
 #[test]
+fn daemon_and_stateful_sets() {
+    check(include_str!("cases/daemon_and_stateful_sets.yaml"));
+}
+
+#[test]
+fn batch() {
+    check(include_str!("cases/batch.yaml"));
+}
+
+#[test]
+fn autoscaling() {
+    check(include_str!("cases/autoscaling.yaml"));
+}
+
+#[test]
+fn networking() {
+    check(include_str!("cases/networking.yaml"));
+}
+
+#[test]
+fn policy() {
+    check(include_str!("cases/policy.yaml"));
+}
+
+#[test]
 fn ingresses() {
     check(include_str!("cases/ingress.yaml"));
 }

@@ -2,6 +2,7 @@
 
 mod cases;
 mod core_kinds;
+mod scaling;
 mod tables;
 mod views;
 mod warnings;
