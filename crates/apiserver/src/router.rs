@@ -51,7 +51,7 @@ async fn route(cluster: Arc<Cluster>, peer: Peer, query: Query, request: Request
         let verb = if is_read { "get".to_owned() } else { parts.method.as_str().to_ascii_lowercase() };
         cluster.rbac.require(&user, &Action { verb: &verb, namespace: "", on: Thing::Path(path) })?;
         return if is_read {
-            document(&cluster, path, &parts.headers, &query)
+            document(&cluster, path, &parts.headers, &query).await
         } else {
             Err(ApiError::method_not_allowed())
         };
@@ -113,10 +113,10 @@ async fn answer(call: &Call, body: &[u8]) -> Response {
     response
 }
 
-fn document(cluster: &Cluster, path: &str, headers: &http::HeaderMap, query: &Query) -> Result<Response> {
+async fn document(cluster: &Cluster, path: &str, headers: &http::HeaderMap, query: &Query) -> Result<Response> {
     let catalog = cluster.catalog.load();
     let document = match path.split('/').skip(1).collect::<Vec<_>>().as_slice() {
-        ["openapi", rest @ ..] => openapi::document(&catalog, rest, headers),
+        ["openapi", rest @ ..] => Some(openapi::document(catalog, rest, headers).await?),
         segments => discovery::document(&catalog, segments, headers, query),
     };
     Ok(document.ok_or_else(ApiError::no_such_route)?.respond(headers))

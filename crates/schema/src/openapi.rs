@@ -1,37 +1,73 @@
-//! Schemas as OpenAPI v3 definitions.
+//! Schemas as OpenAPI definitions.
 
-use serde_json::{Map, Value, json};
+use std::collections::{HashSet, VecDeque};
+
+use serde_json::{Value, json};
 
 use crate::builtin;
-use crate::model::{Field, List, ListType, Schema, Struct, StructRef, Type};
+use crate::model::{Field, List, ListType, Struct, StructRef, Type};
 
 const PRESERVE_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
 const MAP_TYPE: &str = "x-kubernetes-map-type";
 
-/// The `components.schemas` of a document about `roots`: them, and every named type that they reach.
-///
-/// Each is under its [`Schema::definition_name`]; an anonymous root has no definition of its own.
-pub fn definitions(roots: &[Schema]) -> Map<String, Value> {
-    let mut definitions = Definitions::default();
-    for root in roots {
-        definitions.describe(root.root());
-    }
-    while let Some(named) = definitions.pending.pop() {
-        if !definitions.done.contains_key(named.name()) {
-            let definition = definitions.define(&named);
-            definitions.done.insert(named.name().to_owned(), definition);
-        }
-    }
-    definitions.done
+/// A version of OpenAPI.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    V2,
+    V3,
 }
 
-#[derive(Default)]
-struct Definitions {
-    done: Map<String, Value>,
-    pending: Vec<StructRef>,
+impl Dialect {
+    pub fn reference(self, name: &str) -> Value {
+        match self {
+            Self::V2 => json!({"$ref": format!("#/definitions/{name}")}),
+            Self::V3 => json!({"$ref": format!("#/components/schemas/{name}")}),
+        }
+    }
+
+    /// A reference that other keywords may join. v3 ignores whatever stands beside a `$ref`, so there it is wrapped.
+    pub fn field(self, name: &str) -> Value {
+        match self {
+            Self::V2 => self.reference(name),
+            Self::V3 => json!({"allOf": [self.reference(name)]}),
+        }
+    }
+}
+
+/// The definitions of some types and of every named type that they reach, each after one that refers to it.
+///
+/// Each comes with its name; an anonymous root has no definition of its own.
+pub struct Definitions {
+    dialect: Dialect,
+    seen: HashSet<String>,
+    pending: VecDeque<(String, Pending)>,
+}
+
+enum Pending {
+    Struct(StructRef),
+    Scalar(Value),
+}
+
+impl Iterator for Definitions {
+    type Item = (String, Value);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(match self.pending.pop_front()? {
+            (name, Pending::Struct(named)) => (name, self.define(&named)),
+            (name, Pending::Scalar(definition)) => (name, definition),
+        })
+    }
 }
 
 impl Definitions {
+    pub fn new(roots: Vec<Type>, dialect: Dialect) -> Self {
+        let mut definitions = Self { dialect, seen: HashSet::new(), pending: VecDeque::new() };
+        for root in &roots {
+            definitions.describe(root);
+        }
+        definitions
+    }
+
     fn define(&mut self, named: &Struct) -> Value {
         // A field may hold its own variant of a built-in struct; the definition is the shared one.
         let Some(entry) = builtin::named(&named.name) else { return self.object(named) };
@@ -54,17 +90,10 @@ impl Definitions {
             Type::Number => json!({"type": "number", "format": "double"}),
             Type::String => json!({"type": "string"}),
             Type::Bytes => json!({"type": "string", "format": "byte"}),
-            Type::Time => self.shared("apis.meta.v1.Time", || json!({"type": "string", "format": "date-time"})),
-            Type::MicroTime => {
-                self.shared("apis.meta.v1.MicroTime", || json!({"type": "string", "format": "date-time"}))
-            }
-            Type::Quantity => {
-                self.shared("api.resource.Quantity", || json!({"oneOf": [{"type": "string"}, {"type": "number"}]}))
-            }
-            Type::IntOrString => self.shared(
-                "util.intstr.IntOrString",
-                || json!({"format": "int-or-string", "oneOf": [{"type": "integer"}, {"type": "string"}]}),
-            ),
+            Type::Time => self.scalar("apis.meta.v1.Time", Some("date-time"), None),
+            Type::MicroTime => self.scalar("apis.meta.v1.MicroTime", Some("date-time"), None),
+            Type::Quantity => self.scalar("api.resource.Quantity", None, Some("number")),
+            Type::IntOrString => self.scalar("util.intstr.IntOrString", Some("int-or-string"), Some("integer")),
             Type::Raw | Type::Union(_) => json!({PRESERVE_UNKNOWN: true}),
             Type::List(list) => self.list(list),
             Type::Map(map) => {
@@ -75,17 +104,27 @@ impl Definitions {
                 described
             }
             Type::Struct(anonymous) if anonymous.name().is_empty() => self.object(anonymous),
-            Type::Struct(named) => {
-                self.pending.push(named.clone());
-                reference(named.name())
-            }
+            Type::Struct(named) => self.refer(named.name(), Pending::Struct(named.clone())),
         }
     }
 
-    fn shared(&mut self, name: &str, definition: fn() -> Value) -> Value {
-        let name = format!("io.k8s.apimachinery.pkg.{name}");
-        self.done.entry(&name).or_insert_with(definition);
-        reference(&name)
+    /// A named string, which may also be written as `other_type`. Clients of v2 take any scalar for a string.
+    fn scalar(&mut self, name: &str, format: Option<&str>, other_type: Option<&str>) -> Value {
+        let mut definition = match other_type.filter(|_| self.dialect == Dialect::V3) {
+            Some(other) => json!({"oneOf": [{"type": other}, {"type": "string"}]}),
+            None => json!({"type": "string"}),
+        };
+        if let Some(format) = format {
+            definition["format"] = format.into();
+        }
+        self.refer(&format!("io.k8s.apimachinery.pkg.{name}"), Pending::Scalar(definition))
+    }
+
+    fn refer(&mut self, name: &str, definition: Pending) -> Value {
+        if self.seen.insert(name.to_owned()) {
+            self.pending.push_back((name.to_owned(), definition));
+        }
+        self.dialect.field(name)
     }
 
     fn list(&mut self, list: &List) -> Value {
@@ -122,7 +161,7 @@ impl Definitions {
 
     fn property(&mut self, field: &Field) -> Value {
         let mut described = self.describe(&field.ty);
-        if let Some(default) = &field.default {
+        if let (Some(default), Dialect::V3) = (&field.default, self.dialect) {
             described["default"] = default.clone();
         }
         if field.atomic {
@@ -141,14 +180,14 @@ impl Definitions {
     }
 }
 
-/// Wrapped, because OpenAPI ignores whatever stands beside a `$ref`.
-fn reference(name: &str) -> Value {
-    json!({"allOf": [{"$ref": format!("#/components/schemas/{name}")}]})
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Schema;
+
+    fn definitions(roots: &[Schema]) -> Value {
+        Definitions::new(roots.iter().map(|root| root.root().clone()).collect(), Dialect::V3).collect()
+    }
 
     #[test]
     fn definitions_carry_what_kubectl_merges_by() {
@@ -173,7 +212,7 @@ mod tests {
         let kinds = builtin::entries().iter().flat_map(builtin::Entry::kinds);
         let roots: Vec<Schema> =
             kinds.map(|[group, version, kind]| Schema::builtin(group, version, kind).unwrap()).collect();
-        let found = Value::from(definitions(&roots));
+        let found = definitions(&roots);
         let text = found.to_string();
         let targets: Vec<&str> =
             text.split("#/components/schemas/").skip(1).filter_map(|rest| rest.split('"').next()).collect();

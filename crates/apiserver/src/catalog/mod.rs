@@ -12,6 +12,7 @@ pub use custom::{DEFINITIONS, Definition, LiveCatalog};
 pub use endpoint::{Endpoint, Handler};
 pub use served::{Served, WireKind, api_version};
 
+use crate::openapi;
 use crate::storage::Cache;
 use crate::wire::Document;
 
@@ -22,7 +23,7 @@ pub const RETIRED_GROUP: &str = "extensions";
 pub struct Catalog {
     /// In the order in which clients should try them.
     pub groups: Vec<Group>,
-    pub openapi_v2: Arc<OnceLock<Document>>,
+    pub openapi_v2: openapi::V2,
 }
 
 #[derive(Clone)]

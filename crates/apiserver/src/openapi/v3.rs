@@ -1,11 +1,12 @@
 //! OpenAPI v3: an index, and one document for each group and version.
 
-use serde_json::{Map, Value, json};
-use skerry_schema::openapi::definitions;
+use std::io::{self, Write};
 
-use super::operations::{self, Operation};
-use super::root;
-use crate::KUBERNETES_VERSION;
+use serde_json::{Map, Value, json};
+use skerry_schema::openapi::Dialect;
+
+use super::operations::{self, Content, Operation};
+use super::{JSON, definitions, info, root, write_object};
 use crate::catalog::{Catalog, GroupVersion};
 use crate::wire::Document;
 
@@ -15,28 +16,21 @@ pub fn index(catalog: &Catalog) -> Document {
         catalog.groups.iter().flat_map(|group| group.versions.iter().map(|served| root(&group.name, &served.version)));
     let paths: Map<_, _> =
         roots.map(|root| (root.clone(), json!({"serverRelativeURL": format!("/openapi/v3/{root}")}))).collect();
-    Document::new("application/json", json!({"paths": paths}).to_string().into_bytes())
+    Document::new(JSON, json!({"paths": paths}).to_string().into_bytes())
 }
 
-pub fn document(group: &str, served: &GroupVersion) -> Document {
-    let (root, mut paths, mut schemas) = (root(group, &served.version), json!({}), Vec::new());
-    for endpoint in served.endpoints.values() {
-        schemas.extend(operations::schemas(endpoint));
-        for operation in operations::of(&root, endpoint) {
-            paths[&operation.path][operation.method] = describe(&operation);
-        }
-    }
-    let mut document = json!({"openapi": "3.0.0", "info": {"title": "Skerry", "version": KUBERNETES_VERSION}});
-    document["paths"] = paths;
-    document["components"]["schemas"] = definitions(&schemas).into();
-    Document::new("application/json", document.to_string().into_bytes())
+pub fn write(out: &mut dyn Write, group: &str, served: &GroupVersion) -> io::Result<()> {
+    write!(out, r#"{{"openapi":"3.0.0","info":{},"paths":"#, info())?;
+    write_object(out, operations::paths(group, served, describe))?;
+    write!(out, r#","components":{{"schemas":"#)?;
+    write_object(out, definitions::of(&[served], Dialect::V3))?;
+    write!(out, "}}}}")
 }
 
 fn describe(operation: &Operation) -> Value {
-    let content = |media_types: &[&str], definition: &Option<String>| -> Value {
-        let schema =
-            definition.as_ref().map_or(json!({}), |name| json!({"$ref": format!("#/components/schemas/{name}")}));
-        media_types.iter().map(|media_type| (*media_type, json!({"schema": schema}))).collect()
+    let content = |content: &Content| -> Value {
+        let schema = content.shape.schema(Dialect::V3);
+        content.media_types.iter().map(|media_type| (*media_type, json!({"schema": schema}))).collect()
     };
     let in_path = operation
         .path_parameters()
@@ -45,11 +39,11 @@ fn describe(operation: &Operation) -> Value {
         operation.query.iter().map(|(name, kind)| json!({"name": name, "in": "query", "schema": {"type": kind}}));
     let mut described = operation.identity.clone();
     described["parameters"] = in_path.chain(in_query).collect();
-    described["responses"][operation.code] =
-        json!({"description": "OK", "content": content(&operation.produces, &operation.response)});
-    if !operation.consumes.is_empty() {
-        described["requestBody"] =
-            json!({"required": true, "content": content(&operation.consumes, &operation.request)});
+    for (code, description) in operation.outcomes() {
+        described["responses"][code] = json!({"description": description, "content": content(&operation.response)});
+    }
+    if let Some(request) = &operation.request {
+        described["requestBody"] = json!({"required": operation.needs_body(), "content": content(request)});
     }
     described
 }

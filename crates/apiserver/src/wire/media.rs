@@ -75,7 +75,15 @@ impl<'a> Accepted<'a> {
 
 /// What the client accepts, best first. Without a header, that is anything.
 pub fn accepted(headers: &HeaderMap) -> Vec<Accepted<'_>> {
-    let header = headers.get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    clauses(headers, header::ACCEPT)
+}
+
+pub fn accepts_gzip(headers: &HeaderMap) -> bool {
+    clauses(headers, header::ACCEPT_ENCODING).iter().any(|clause| clause.media_type.eq_ignore_ascii_case("gzip"))
+}
+
+fn clauses(headers: &HeaderMap, name: header::HeaderName) -> Vec<Accepted<'_>> {
+    let header = headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let clauses = header.split(',').map(|clause| clause.split_once(';').unwrap_or((clause, "")));
     let mut clauses: Vec<_> =
         clauses.map(|(media_type, parameters)| Accepted { media_type: media_type.trim(), parameters }).collect();

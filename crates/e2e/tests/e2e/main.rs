@@ -19,6 +19,7 @@ mod limits;
 mod malformed;
 mod manifests;
 mod network;
+mod openapi;
 mod operations;
 mod pod_failures;
 mod pod_settings;
