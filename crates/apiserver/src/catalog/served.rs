@@ -123,6 +123,11 @@ impl Served {
         self.resource.plural == plural && self.resource.group == group
     }
 
+    /// Whether upstream has stopped serving this version.
+    pub fn is_retired(&self) -> bool {
+        self.wire.is_builtin && self.version.view.is_some() && self.version.deprecation.is_some()
+    }
+
     /// The version in whose form objects pass through the pipeline, and their fields are owned.
     pub fn stored(&self) -> &Version {
         if self.wire.is_builtin { &self.resource.versions[0] } else { &self.version }

@@ -116,7 +116,7 @@ fn a_token_review_minds_the_audience_and_the_bound_pod() {
     assert!(review(&[])["authenticated"].is_null());
     cluster.curl("/apis", &format!("-H 'Authorization: Bearer {token}'")).expect(401);
     cluster.run("kubectl delete pod p");
-    assert_contains!(review(&["vault"])["error"].as_str().unwrap(), "invalidated");
+    assert_contains!(review(&["vault"])["error"].to_string(), "invalidated");
     assert_contains!(cluster.fails("kubectl create token robot --duration 1m"), "10 minutes");
 }
 
