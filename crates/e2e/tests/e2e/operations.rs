@@ -41,18 +41,30 @@ fn every_operation_has_its_effect() {
         caller.delete();
     }
     assert_eq!(called.borrow().len(), 64);
-    assert_eq!(called.into_inner(), published_operations(&api));
+    assert_eq!(called.into_inner(), all_operations());
 }
 
-/// What OpenAPI lists, but for the NetworkPolicies that the group also has.
-fn published_operations(api: &Api) -> BTreeSet<String> {
-    let document = api.read(&format!("/openapi/v3{EXTENSIONS}"));
-    let paths = document["paths"].as_object().unwrap().iter().filter(|(path, _)| !path.contains("networkpolicies"));
-    let operations = paths.flat_map(|(path, item)| {
-        let methods = item.as_object().unwrap().keys().filter(|key| *key != "parameters");
-        methods.map(move |method| format!("{} {}", method.to_uppercase(), &path[EXTENSIONS.len()..]))
-    });
-    operations.collect()
+/// The group's operations, but for those of NetworkPolicies.
+fn all_operations() -> BTreeSet<String> {
+    let mut operations =
+        BTreeSet::from(["GET /", "POST /namespaces/{namespace}/deployments/{name}/rollback"].map(String::from));
+    for kind in &KINDS {
+        let scale = if kind.scales() { "GET PUT PATCH" } else { "" };
+        for (template, methods) in [
+            ("/{kind}", "GET"),
+            (COLLECTION, "GET POST DELETE"),
+            (OBJECT, "GET PUT PATCH DELETE"),
+            (STATUS, "GET PUT PATCH"),
+            (SCALE, scale),
+            ("/watch/{kind}", "GET"),
+            ("/watch/namespaces/{namespace}/{kind}", "GET"),
+            ("/watch/namespaces/{namespace}/{kind}/{name}", "GET"),
+        ] {
+            let path = template.replace("{kind}", kind.plural);
+            operations.extend(methods.split_whitespace().map(|method| format!("{method} {path}")));
+        }
+    }
+    operations
 }
 
 impl Caller<'_> {
