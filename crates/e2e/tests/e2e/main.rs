@@ -6,6 +6,7 @@ mod authentication;
 mod authorization;
 mod command;
 mod daemon_sets;
+mod custom_resources;
 mod deployments;
 mod durability;
 mod garbage;
