@@ -20,7 +20,7 @@ pub fn get(call: &Call) -> Result<Response> {
     requested_revision(call)?;
     let mut object = call.object()?;
     if call.query.flag("export") {
-        if call.served().version.deprecation.is_none() {
+        if !call.served().is_retired() {
             return Err(ApiError::bad_request("the export parameter is supported only by retired API versions"));
         }
         object = Arc::new(export(call, &object)?);

@@ -6,15 +6,16 @@ use skerry_e2e::{Cluster, assert_contains};
 #[test]
 fn a_pod_takes_its_priority_from_its_class_or_the_default() {
     let cluster = Cluster::without_node();
-    let run = |spec: &str| {
-        format!(
-            "kubectl run p --image x --dry-run=server -o jsonpath={{.spec.priority}} --overrides '{{\"spec\":{{{spec}}}}}'"
-        )
+    let run =
+        |spec: &str| format!("kubectl run p --image x --dry-run=server -o json --overrides '{{\"spec\":{{{spec}}}}}'");
+    let priority = |spec: &str| {
+        let pod: serde_json::Value = serde_json::from_str(&cluster.run(&run(spec))).unwrap();
+        pod["spec"]["priority"].clone()
     };
-    assert_eq!(cluster.run(&run("")), "0");
+    assert_eq!(priority(""), 0);
     cluster.run("kubectl create priorityclass usual --value 7 --global-default");
-    assert_eq!(cluster.run(&run("")), "7");
-    assert_eq!(cluster.run(&run(r#""priorityClassName":"system-node-critical""#)), "2000001000");
+    assert_eq!(priority(""), 7);
+    assert_eq!(priority(r#""priorityClassName":"system-node-critical""#), 2_000_001_000);
     assert_contains!(cluster.fails(&run(r#""priorityClassName":"none""#)), "no PriorityClass with name none");
     assert_contains!(cluster.fails(&run(r#""priority":9"#)), "must not be provided");
     assert_contains!(

@@ -114,7 +114,12 @@ pub(super) async fn successful(response: Response) -> Result<Response> {
 fn explanation(body: &[u8]) -> Option<String> {
     #[derive(Deserialize)]
     struct Envelope {
-        errors: Vec<oci_client::errors::OciError>,
+        errors: Vec<Entry>,
+    }
+    #[derive(Deserialize)]
+    struct Entry {
+        #[serde(default)]
+        message: String,
     }
     let message = serde_json::from_slice::<Envelope>(body).ok()?.errors.into_iter().next()?.message;
     Some(message.replace(char::is_control, " ").chars().take(MAX_ERROR_LENGTH).collect())

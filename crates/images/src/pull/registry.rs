@@ -7,7 +7,6 @@ use std::fs::File;
 use std::io::SeekFrom;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use oci_client::manifest as media;
 use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, WWW_AUTHENTICATE};
 use reqwest::{RequestBuilder, Response, StatusCode, Url};
@@ -23,10 +22,10 @@ use crate::manifest::{Descriptor, MAX_DOCUMENT_SIZE};
 use crate::reference::DOCKER_HUB;
 
 const MANIFEST_TYPES: [&str; 4] = [
-    media::OCI_IMAGE_INDEX_MEDIA_TYPE,
-    media::OCI_IMAGE_MEDIA_TYPE,
-    media::IMAGE_MANIFEST_LIST_MEDIA_TYPE,
-    media::IMAGE_MANIFEST_MEDIA_TYPE,
+    "application/vnd.oci.image.index.v1+json",
+    "application/vnd.oci.image.manifest.v1+json",
+    "application/vnd.docker.distribution.manifest.list.v2+json",
+    "application/vnd.docker.distribution.manifest.v2+json",
 ];
 const MAX_TOKEN_RESPONSE: u64 = 1 << 20;
 

@@ -170,7 +170,7 @@ fn for_platform(mut entry: Value, os: &str) -> Value {
 }
 
 fn add_index(blobs: &mut Blobs, entries: &[Value]) -> Value {
-    let media_type = oci_client::manifest::OCI_IMAGE_INDEX_MEDIA_TYPE;
+    let media_type = "application/vnd.oci.image.index.v1+json";
     blobs.add(media_type, json!({"schemaVersion": 2, "mediaType": media_type, "manifests": entries}).to_string().into())
 }
 

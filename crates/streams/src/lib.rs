@@ -1,0 +1,1 @@
+//! Byte streams over WebSocket and SPDY/3.1.
