@@ -15,7 +15,10 @@ pub fn roles() -> Vec<Value> {
             &[
                 // The garbage collector reads, releases and deletes objects of every kind.
                 rule(&format!("{READ} update patch delete deletecollection"), "*", "*"),
-                rule("create", "core", "pods serviceaccounts configmaps"),
+                rule("create", "core", "pods serviceaccounts configmaps endpoints"),
+                rule("create", "core", "persistentvolumes persistentvolumeclaims"),
+                rule("create", "storage.k8s.io", "storageclasses"),
+                rule("create", "batch", "jobs"),
                 rule("create", "apps", "replicasets controllerrevisions"),
                 rule("create", "discovery.k8s.io", "endpointslices"),
                 rule("escalate", "rbac.authorization.k8s.io", "clusterroles"),
@@ -25,7 +28,8 @@ pub fn roles() -> Vec<Value> {
         for_component(
             Component::Scheduler,
             &[
-                rule("get", "core", "pods"),
+                rule("get delete", "core", "pods"),
+                rule("get update patch", "core", "persistentvolumeclaims persistentvolumes"),
                 rule("create", "core", "pods/binding"),
                 rule("update patch", "core", "pods/status"),
                 events(),
@@ -36,6 +40,10 @@ pub fn roles() -> Vec<Value> {
             &[
                 rule("get", "networking.k8s.io", "ingresses"),
                 rule("update patch", "networking.k8s.io", "ingresses/status"),
+                rule("get create", "networking.k8s.io", "ingressclasses"),
+                rule("get", "core", "services"),
+                rule("update patch", "core", "services/status"),
+                rule(READ, "core", "secrets"),
                 events(),
             ],
         ),
@@ -44,6 +52,7 @@ pub fn roles() -> Vec<Value> {
             ("Group", EMBEDDED_NODES),
             &[
                 rule(READ, "core", "nodes pods services secrets configmaps serviceaccounts"),
+                rule(READ, "core", "persistentvolumes persistentvolumeclaims"),
                 rule("create update patch", "core", "nodes nodes/status pods/status"),
                 rule("create", "core", "serviceaccounts/token"),
                 rule("delete", "core", "pods"),
