@@ -1,5 +1,6 @@
 //! The projections of kinds that several components read. Add a field when something needs it.
 
+mod claim;
 mod endpoint_slice;
 mod namespace;
 mod node;
@@ -7,7 +8,10 @@ mod node_rules;
 mod pod;
 mod resources;
 mod service;
+mod storage_class;
+mod volume;
 
+pub use claim::{AccessMode, Claim, ClaimPhase, VolumeMode};
 pub use endpoint_slice::{Endpoint, EndpointConditions, EndpointPort, EndpointSlice, TargetRef};
 pub use namespace::{Namespace, NamespaceCondition};
 pub use node::{NodeSummary, Taint, TaintEffect};
@@ -16,6 +20,8 @@ pub use pod::{NamedPort, Phase, Placement, PodSummary};
 pub use resources::Resources;
 use serde::{Deserialize, Deserializer, Serialize};
 pub use service::{Service, ServicePort, ServiceSpec, TargetPort};
+pub use storage_class::{BindingMode, StorageClass};
+pub use volume::{ClaimRef, ReclaimPolicy, Volume, VolumePhase};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
 #[serde(rename_all = "UPPERCASE")]

@@ -74,9 +74,15 @@ struct NodeAffinity {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct NodeSelector {
+pub struct NodeSelector {
     #[serde(deserialize_with = "nullable")]
     node_selector_terms: Vec<Term>,
+}
+
+impl NodeSelector {
+    pub fn matches(&self, node: &NodeSummary) -> bool {
+        self.node_selector_terms.iter().any(|term| term.matches(node))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
