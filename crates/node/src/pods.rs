@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
 use crate::context::Context;
-use crate::pod::{self, Leftovers, Note, Pod, View, Wanted};
+use crate::pod::{self, Failure, Leftovers, Note, Pod, View, Wanted};
 
 pub struct Pods {
     context: Arc<Context>,
@@ -21,6 +21,13 @@ struct Handle {
     wanted: watch::Sender<Wanted>,
     view: watch::Receiver<View>,
     worker: AbortHandle,
+}
+
+impl Handle {
+    fn is_for(&self, key: &Key) -> bool {
+        let wanted = self.wanted.borrow();
+        !wanted.gone && wanted.pod.meta.key() == *key
+    }
 }
 
 impl Pods {
@@ -48,19 +55,18 @@ impl Pods {
             }
         });
         for (uid, leftovers) in std::mem::take(&mut *leftovers.lock()) {
-            let pod = Arc::new(Pod::stand_in(&uid, leftovers.runs.iter().map(|(note, _)| note)));
-            pods.spawn(Wanted { pod, gone: true }, leftovers);
+            let pod = Pod::stand_in(&uid, leftovers.runs.iter().map(|(note, _)| note));
+            pods.spawn(Wanted { gone: true, ..Wanted::new(pod) }, leftovers);
         }
         (pods, subscription)
     }
 
     fn update(self: &Arc<Self>, pod: &Pod, leftovers: impl FnOnce() -> Leftovers) {
-        let wanted = Wanted { pod: Arc::new(pod.clone()), gone: false };
         if let Some(handle) = self.workers.lock().get(&pod.meta.uid) {
-            handle.wanted.send_replace(wanted);
+            handle.wanted.send_modify(|wanted| wanted.pod = Arc::new(pod.clone()));
             return;
         }
-        self.spawn(wanted, leftovers());
+        self.spawn(Wanted::new(pod.clone()), leftovers());
     }
 
     fn forget(&self, uid: &str) {
@@ -82,8 +88,14 @@ impl Pods {
     }
 
     pub fn view(&self, key: &Key) -> Option<watch::Receiver<View>> {
-        let is_it = |wanted: &Wanted| !wanted.gone && wanted.pod.meta.key() == *key;
-        self.workers.lock().values().find(|handle| is_it(&handle.wanted.borrow())).map(|handle| handle.view.clone())
+        self.workers.lock().values().find(|handle| handle.is_for(key)).map(|handle| handle.view.clone())
+    }
+
+    /// Stops a pod without grace, records an Event, and reports the pod as Failed for this reason. Returns at once.
+    pub fn evict(&self, key: &Key, reason: &'static str, message: String) {
+        if let Some(handle) = self.workers.lock().values().find(|handle| handle.is_for(key)) {
+            handle.wanted.send_modify(|wanted| wanted.eviction = Some(Failure { reason, message, is_eviction: true }));
+        }
     }
 
     pub fn stop_workers(&self) {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::user::User;
@@ -40,6 +41,18 @@ pub struct ContainerSpec {
     pub read_only_root: bool,
     pub no_new_privileges: bool,
     pub host_pid: bool,
+    pub stdio: Stdio,
+}
+
+/// What a container's first process has beside its output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stdio {
+    /// Standard input stays open for clients that attach.
+    pub stdin: bool,
+    /// It closes when the first of them leaves.
+    pub stdin_once: bool,
+    pub tty: bool,
 }
 
 /// A file or directory of the host, shown in a container.
@@ -85,6 +98,7 @@ pub(crate) fn config(spec: &ContainerSpec, user: &User, cgroup: &Path, host: Hos
         "ociVersion": "1.0.2",
         "root": {"path": rootfs::ROOT, "readonly": spec.read_only_root},
         "process": {
+            "terminal": spec.stdio.tty,
             "args": spec.args,
             "env": spec.env,
             "cwd": spec.working_dir,

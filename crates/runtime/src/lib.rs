@@ -21,7 +21,7 @@ pub mod supervisor;
 mod task;
 mod user;
 
-pub use bundle::{ContainerSpec, Limits, Mount};
+pub use bundle::{ContainerSpec, Limits, Mount, Stdio};
 pub use capabilities::Capabilities;
 pub use error::{Context, Error};
 pub use exec::ExecOutput;

@@ -140,6 +140,7 @@ fn probe_spec(layer: PathBuf) -> ContainerSpec {
         read_only_root: false,
         no_new_privileges: true,
         host_pid: false,
+        stdio: Default::default(),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 
 use skerry_images::{Image, ImageConfig};
-use skerry_runtime::{Capabilities, ContainerSpec, Limits, Mount, Task, TaskId, UserSpec, files};
+use skerry_runtime::{Capabilities, ContainerSpec, Limits, Mount, Stdio, Task, TaskId, UserSpec, files};
 
 use super::env::{Environment, Sources};
 use super::spec::{Container, Pod};
@@ -116,6 +116,7 @@ fn describe(
         read_only_root: security.read_only_root_filesystem,
         no_new_privileges: security.allow_privilege_escalation == Some(false),
         host_pid: pod.spec.host_pid,
+        stdio: Stdio { stdin: container.stdin, stdin_once: container.stdin_once, tty: container.tty },
         sandbox,
     })
 }

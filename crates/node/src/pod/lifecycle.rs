@@ -1,6 +1,6 @@
 //! The rules of a pod's life that the planner and the status must agree on.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::spec::{Pod, RestartPolicy};
@@ -43,6 +43,16 @@ impl Lifecycle<'_> {
         self.state.gone || self.pod.meta.is_deleting()
     }
 
+    /// Somebody wants the pod to end, whatever its containers do.
+    pub fn is_cancelled(&self) -> bool {
+        self.is_deleted() || self.state.failure.is_some()
+    }
+
+    /// When the pod will have been active for too long.
+    pub fn deadline(&self) -> Option<Timestamp> {
+        Some(self.pod.status.start_time? + SignedDuration::from_secs(self.pod.spec.active_deadline_seconds?.into()))
+    }
+
     /// No container runs, or is about to.
     pub fn is_quiet(&self) -> bool {
         self.state.containers.iter().all(|container| container.running().is_none() && container.step != Step::Starting)
@@ -65,7 +75,7 @@ impl Lifecycle<'_> {
 
     /// Whether another run is to follow the latest, or the first is still to come.
     pub fn wants_run(&self, index: usize) -> bool {
-        if self.is_deleted() || self.pod.status.phase.is_final() {
+        if self.is_cancelled() || self.pod.status.phase.is_final() {
             return false;
         }
         let Some(run) = &self.state.containers[index].latest else { return true };
@@ -89,7 +99,7 @@ impl Lifecycle<'_> {
 
     pub fn phase(&self) -> Phase {
         let succeeded = self.mains().iter().all(|main| main.latest.as_ref().is_some_and(Run::succeeded));
-        let outcome = if succeeded { Phase::Succeeded } else { Phase::Failed };
+        let outcome = if succeeded && self.state.failure.is_none() { Phase::Succeeded } else { Phase::Failed };
         let mut mains = self.inits().len()..self.state.containers.len();
         let may_go_on = match self.pending_init() {
             Some(init) => self.wants_run(init),

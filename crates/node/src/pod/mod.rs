@@ -17,5 +17,5 @@ mod volume;
 mod worker;
 
 pub use spec::Pod;
-pub use state::Note;
+pub use state::{Failure, Note};
 pub use worker::{ContainerView, Leftovers, View, Wanted, work};

@@ -69,6 +69,7 @@ pub struct Spec {
     pub volumes: Vec<Volume>,
     pub restart_policy: RestartPolicy,
     pub termination_grace_period_seconds: i64,
+    pub active_deadline_seconds: Option<u32>,
     pub image_pull_secrets: Vec<Reference>,
     pub readiness_gates: Vec<ReadinessGate>,
     pub node_name: String,
@@ -126,6 +127,9 @@ pub struct Container {
     pub startup_probe: Option<Probe>,
     pub liveness_probe: Option<Probe>,
     pub readiness_probe: Option<Probe>,
+    pub stdin: bool,
+    pub stdin_once: bool,
+    pub tty: bool,
     pub security_context: Security,
     #[serde(flatten)]
     pub other: OtherFields,

@@ -21,6 +21,23 @@ pub struct PodState {
     pub cleanups: usize,
     /// The API no longer has the pod.
     pub gone: bool,
+    pub failure: Option<Failure>,
+}
+
+/// Why the node ends a pod that would have gone on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub reason: &'static str,
+    pub message: String,
+    /// The node needs what the pod holds, so the pod gets no grace, and counts as disrupted.
+    pub is_eviction: bool,
+}
+
+impl Failure {
+    pub fn past_deadline() -> Self {
+        let message = "Pod was active on the node longer than the specified deadline".into();
+        Self { reason: "DeadlineExceeded", message, is_eviction: false }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

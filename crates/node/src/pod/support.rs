@@ -5,8 +5,7 @@ use super::volume::spec::Source;
 
 /// A container that uses one of these would misbehave without it, so it is not started.
 const BLOCKING: [&str; 3] = ["volumeDevices", "restartPolicy", "restartPolicyRules"];
-const IGNORED_IN_POD: [&str; 10] = [
-    "activeDeadlineSeconds",
+const IGNORED_IN_POD: [&str; 9] = [
     "dnsConfig",
     "ephemeralContainers",
     "hostAliases",
@@ -17,7 +16,7 @@ const IGNORED_IN_POD: [&str; 10] = [
     "setHostnameAsFQDN",
     "shareProcessNamespace",
 ];
-const IGNORED_IN_CONTAINER: [&str; 3] = ["lifecycle", "stdin", "tty"];
+const IGNORED_IN_CONTAINER: [&str; 1] = ["lifecycle"];
 const IGNORED_IN_SECURITY: [&str; 5] = ["appArmorProfile", "procMount", "seLinuxOptions", "seccompProfile", "sysctls"];
 
 /// The fields that keep this container from starting.
@@ -85,10 +84,10 @@ mod tests {
             "shareProcessNamespace": false,
             "containers": [
                 {"name": "plain", "volumeDevices": [], "lifecycle": {}, "env": [{"name": "A", "value": "1"}]},
-                {"name": "c", "tty": true, "volumeDevices": [{}], "env": [{"name": "A", "valueFrom": {"fileKeyRef": {"key": "k"}}}]},
+                {"name": "c", "lifecycle": {"preStop": {}}, "volumeDevices": [{}], "env": [{"name": "A", "valueFrom": {"fileKeyRef": {"key": "k"}}}]},
             ],
         }));
-        assert_eq!(ignored(&pod), ["spec.hostAliases", "spec.containers{c}.tty"]);
+        assert_eq!(ignored(&pod), ["spec.hostAliases", "spec.containers{c}.lifecycle"]);
         assert!(blocking(&pod, pod.container(0)).is_empty());
         assert_eq!(blocking(&pod, pod.container(1)), ["volumeDevices", "fileKeyRef"]);
     }

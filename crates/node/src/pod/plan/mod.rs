@@ -13,6 +13,8 @@ const SHORTEST_GRACE: i64 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
+    /// Fails the pod, which is past its deadline.
+    Expire,
     CreateSandbox,
     DestroySandbox,
     PrepareVolumes,
@@ -37,8 +39,11 @@ pub struct Plan {
 }
 
 pub fn plan(life: Lifecycle<'_>, now: Timestamp) -> Plan {
-    let ending = life.is_deleted() || life.phase().is_final();
+    let ending = life.is_cancelled() || life.phase().is_final();
     let mut planner = Planner { life, now, ending, pending_init: life.pending_init(), plan: Plan::default() };
+    if !ending && life.deadline().is_some_and(|deadline| planner.is_due(deadline)) {
+        return Plan { actions: vec![Action::Expire], ..Plan::default() };
+    }
     planner.sandbox();
     planner.volumes();
     for (index, container) in life.state.containers.iter().enumerate() {
@@ -127,8 +132,9 @@ impl Planner<'_> {
 
     fn grace(&self, index: usize, cause: StopCause) -> SignedDuration {
         let pod = self.life.pod;
+        let is_evicted = self.life.state.failure.as_ref().is_some_and(|failure| failure.is_eviction);
         let special = match cause {
-            _ if self.life.state.gone => Some(0),
+            _ if self.life.state.gone || is_evicted => Some(0),
             StopCause::Probe(kind) => kind.of(pod.container(index)).and_then(|p| p.termination_grace_period_seconds),
             _ => pod.meta.deletion_grace_period_seconds,
         };

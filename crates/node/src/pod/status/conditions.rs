@@ -8,6 +8,8 @@ use super::super::state::SandboxState;
 use super::Status;
 
 const OURS: [&str; 5] = ["PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"];
+const DISRUPTED: &str = "DisruptionTarget";
+const BY_NODE: &str = "TerminationByKubelet";
 
 /// What is absent is written as null, so that a patch clears it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,7 +29,11 @@ impl Condition {
     }
 
     pub fn is_ours(&self) -> bool {
-        OURS.contains(&self.r#type.as_str())
+        OURS.contains(&self.r#type.as_str()) || self.is_eviction()
+    }
+
+    pub fn is_eviction(&self) -> bool {
+        self.r#type == DISRUPTED && self.is_true() && self.reason.as_deref() == Some(BY_NODE)
     }
 }
 
@@ -53,7 +59,10 @@ pub fn update(status: &mut Status, life: Lifecycle<'_>, now: Timestamp) {
     let containers = containers_ready(status);
     let ready = if containers.holds { gates_open(life) } else { containers.clone() };
     let verdicts = [sandbox, initialized(status, life), ready, containers, Verdict::plain(true)];
-    for (kind, verdict) in OURS.into_iter().zip(verdicts) {
+    let eviction = life.state.failure.iter().filter(|failure| failure.is_eviction).map(|failure| {
+        (DISRUPTED, Verdict { holds: true, reason: Some(BY_NODE), message: Some(failure.message.clone()) })
+    });
+    for (kind, verdict) in OURS.into_iter().zip(verdicts).chain(eviction) {
         let old = status.conditions.iter().position(|condition| condition.r#type == kind);
         let unchanged = old.map(|index| &status.conditions[index]).filter(|old| old.is_true() == verdict.holds);
         let new = Condition {

@@ -17,7 +17,7 @@ const OOM_KILLED: &str = "OOMKilled";
 
 /// By index.
 pub fn statuses(life: Lifecycle<'_>, now: Timestamp) -> Vec<ContainerStatus> {
-    let abandoned = life.is_deleted() && life.phase().is_final();
+    let abandoned = life.is_cancelled() && life.phase().is_final();
     (0..life.state.containers.len()).map(|index| status(life, index, abandoned, now)).collect()
 }
 
@@ -74,7 +74,7 @@ fn ended(id: Option<&TaskId>, started_at: Option<Timestamp>, exit: Option<&Exit>
         Some(Exit { code: Some(0), .. }) => (0, "Completed", None),
         Some(Exit { code: Some(code), .. }) => (*code, "Error", None),
         Some(_) => (137, UNKNOWN, Some("The exit code was lost in a restart of the machine or its supervisor")),
-        None => (137, UNKNOWN, Some("The pod was deleted before the container started")),
+        None => (137, UNKNOWN, Some("The pod was ended before the container started")),
     };
     ContainerStateTerminated {
         container_id: id.map(container_id),

@@ -14,12 +14,17 @@ use serde_json::{Value, json};
 
 use self::conditions::Condition;
 use super::lifecycle::{Lifecycle, Phase};
+use super::state::Failure;
 
 /// The part of a pod's status that the node writes, and others' conditions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
     pub phase: Phase,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
     pub observed_generation: i64,
     /// The API server sets it.
     #[serde(skip_serializing)]
@@ -39,8 +44,11 @@ impl Status {
     pub fn of(life: Lifecycle<'_>, host: Ipv4Addr, taken_at: Timestamp, now: Timestamp) -> Self {
         let (old, inits) = (&life.pod.status, life.pod.spec.init_containers.len());
         let mut init_container_statuses = containers::statuses(life, now);
+        let failure = life.state.failure.as_ref().filter(|_| life.phase().is_final() && !old.phase.is_final());
         let mut status = Self {
             phase: life.phase(),
+            reason: failure.map(|failure| failure.reason.into()).or_else(|| old.reason.clone()),
+            message: failure.map(|failure| failure.message.clone()).or_else(|| old.message.clone()),
             observed_generation: life.pod.meta.generation,
             qos_class: old.qos_class.clone(),
             start_time: old.start_time.or(Some(whole_seconds(taken_at))),
@@ -52,6 +60,12 @@ impl Status {
         };
         conditions::update(&mut status, life, whole_seconds(now));
         status
+    }
+
+    /// The eviction that an earlier server began.
+    pub fn eviction(&self) -> Option<Failure> {
+        let message = self.conditions.iter().find(|condition| condition.is_eviction())?.message.clone()?;
+        Some(Failure { reason: "Evicted", message, is_eviction: true })
     }
 
     pub fn is_ready(&self) -> bool {

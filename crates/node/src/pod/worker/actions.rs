@@ -7,7 +7,7 @@ use skerry_runtime::{Signal, Task, parse_signal};
 
 use super::super::container::Ingredients;
 use super::super::plan::Action;
-use super::super::state::{Note, Run, SandboxState, Step, Stop, StopCause};
+use super::super::state::{Failure, Note, Run, SandboxState, Step, Stop, StopCause};
 use super::super::{container, image, sandbox};
 use super::{Job, Outcome, Worker};
 use crate::probe::{self, Target};
@@ -18,6 +18,7 @@ impl Worker {
     pub(super) fn perform(&mut self, action: Action) {
         let (context, pod) = (self.context.clone(), self.pod.clone());
         match action {
+            Action::Expire => self.fail(Failure::past_deadline()),
             Action::CreateSandbox => {
                 self.state.sandbox = SandboxState::Changing;
                 self.spawn(async move { Outcome::Sandbox(sandbox::create(&context, &pod).await.map(Some)) });
@@ -53,6 +54,15 @@ impl Worker {
                 run.stop.iter_mut().for_each(|stop| stop.kill_at = None);
                 self.tasks.get(&run.id).into_iter().for_each(|task| task.signal(Signal::KILL));
             }
+        }
+    }
+
+    /// The first failure stands, and a pod that has ended keeps its outcome.
+    pub(super) fn fail(&mut self, failure: Failure) {
+        if self.state.failure.is_none() && !self.life().phase().is_final() {
+            let event = if failure.is_eviction { Event::warning } else { Event::normal };
+            self.events(None)(event(failure.reason, failure.message.clone()));
+            self.state.failure = Some(failure);
         }
     }
 

@@ -22,7 +22,7 @@ use self::reporting::Reporting;
 use self::volumes::Volumes;
 use super::lifecycle::Lifecycle;
 use super::plan::plan;
-use super::state::{ContainerState, Note, PodState};
+use super::state::{ContainerState, Failure, Note, PodState};
 use super::{Pod, container, support};
 use crate::context::Context;
 
@@ -31,6 +31,13 @@ use crate::context::Context;
 pub struct Wanted {
     pub pod: Arc<Pod>,
     pub gone: bool,
+    pub eviction: Option<Failure>,
+}
+
+impl Wanted {
+    pub fn new(pod: Pod) -> Self {
+        Self { pod: Arc::new(pod), gone: false, eviction: None }
+    }
 }
 
 /// What an earlier server left of a pod.
@@ -133,13 +140,14 @@ impl Worker {
         view: watch::Sender<View>,
         outbox: mpsc::UnboundedSender<Outcome>,
     ) -> Self {
-        let Wanted { pod, gone } = wanted;
+        let Wanted { pod, gone, eviction } = wanted;
+        let failure = pod.status.eviction().or(eviction);
         let containers = vec![ContainerState::default(); pod.containers().count()];
         Self {
             volumes: Volumes::new(&context, &pod),
             context,
             slots: pod.containers().map(|_| Slot::default()).collect(),
-            state: PodState { containers, gone, ..PodState::default() },
+            state: PodState { containers, gone, failure, ..PodState::default() },
             pod,
             tasks: HashMap::new(),
             sandbox_failures: 0,
@@ -155,6 +163,7 @@ impl Worker {
 
     fn want(&mut self, wanted: Wanted) {
         self.state.gone |= wanted.gone;
+        wanted.eviction.into_iter().for_each(|eviction| self.fail(eviction));
         // The answer to a write may be ahead of the watch. Validation keeps the list of containers as it is.
         let (new, old) = (&wanted.pod, &self.pod);
         if new.meta.resource_version > old.meta.resource_version && new.containers().count() == self.slots.len() {

@@ -1,7 +1,5 @@
 //! Tells the API how the pod is, in as few writes as stay truthful.
 
-use std::sync::Arc;
-
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use skerry_reconcile::{ApiError, Event, Patch, Projection};
@@ -71,7 +69,7 @@ impl Worker {
         if *status != self.pod.status {
             let reply =
                 self.context.api.patch_status(&Pod::RESOURCE, &key, &Patch::Strategic(status.patch(&uid))).await?;
-            self.want(Wanted { pod: Arc::new(reply.parse()?), gone: false });
+            self.want(Wanted::new(reply.parse()?));
         }
         if finished && self.pod.meta.is_deleting() && !self.reporting.deleted {
             let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": uid}});
