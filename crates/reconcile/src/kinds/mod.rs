@@ -16,7 +16,7 @@ pub use endpoint_slice::{Endpoint, EndpointConditions, EndpointPort, EndpointSli
 pub use namespace::{Namespace, NamespaceCondition};
 pub use node::{NodeSummary, Taint, TaintEffect};
 pub use node_rules::{Affinity, NodeRules, Toleration};
-pub use pod::{NamedPort, Phase, Placement, PodSummary};
+pub use pod::{NamedPort, Outcome, Phase, Placement, PodSummary};
 pub use resources::Resources;
 use serde::{Deserialize, Deserializer, Serialize};
 pub use service::{Service, ServicePort, ServiceSpec, TargetPort};

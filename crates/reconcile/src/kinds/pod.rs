@@ -1,10 +1,12 @@
 //! What the control plane needs to know of a pod: a few hundred bytes, since there may be 150,000.
 
+mod outcome;
 mod wire;
 
 use std::{net::IpAddr, sync::Arc};
 
 use jiff::Timestamp;
+pub use outcome::Outcome;
 use serde::Deserialize;
 
 use super::{NodeRules, Protocol, Resources};
@@ -31,6 +33,8 @@ pub struct PodSummary {
     pub ready_since: Option<Timestamp>,
     /// Of the container that has restarted most.
     pub restarts: u32,
+    /// Only for the pods of Jobs.
+    pub outcome: Option<Box<Outcome>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

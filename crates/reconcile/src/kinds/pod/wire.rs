@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{NamedPort, Phase, Placement, PodSummary};
+use super::{NamedPort, Outcome, Phase, Placement, PodSummary, outcome::ContainerStatus};
 use crate::{
     Labels, Meta,
     kinds::{Affinity, NodeRules, Protocol, Resources, Toleration},
@@ -82,6 +82,7 @@ struct Status {
     pod_ips: Vec<PodIp>,
     conditions: Vec<Condition>,
     container_statuses: Vec<ContainerStatus>,
+    init_container_statuses: Vec<ContainerStatus>,
 }
 
 #[derive(Default, Deserialize)]
@@ -99,10 +100,12 @@ struct Condition {
     last_transition_time: Option<Timestamp>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ContainerStatus {
-    restart_count: i32,
+impl Status {
+    fn outcome(&self) -> Outcome {
+        let conditions = self.conditions.iter().filter(|_| self.phase == Phase::Failed);
+        let conditions = conditions.map(|condition| (&*condition.r#type, &*condition.status));
+        Outcome::new(&self.container_statuses, &self.init_container_statuses, conditions)
+    }
 }
 
 impl Volume {
@@ -157,6 +160,7 @@ impl From<Pod> for PodSummary {
         let restarts = status.container_statuses.iter().map(|container| container.restart_count).max();
         Self {
             claims: spec.volumes.iter().filter_map(|volume| volume.claim(&metadata.name)).collect(),
+            outcome: metadata.controller_key("Job").map(|_| Box::new(status.outcome())),
             metadata,
             named_ports: spec.named_ports(),
             requests: spec.requests(),
