@@ -7,6 +7,9 @@ use ipnet::Ipv4Net;
 /// The bridge that joins a node's pods.
 pub(crate) const BRIDGE: &str = "skerry0";
 
+/// The DNS domain of Services and pods.
+pub const CLUSTER_DOMAIN: &str = "cluster.local";
+
 /// Address ranges. The default suits the first node of a cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Config {
@@ -31,6 +34,11 @@ impl Config {
     /// The bridge's address, the first of the pod range.
     pub fn gateway(&self) -> Ipv4Addr {
         Ipv4Addr::from_bits(self.pod_cidr.network().to_bits().saturating_add(1))
+    }
+
+    /// Where pods and the node find the cluster's DNS, on port 53: the tenth address of the Service range.
+    pub fn dns_address(&self) -> Ipv4Addr {
+        Ipv4Addr::from_bits(self.service_cidr.network().to_bits().saturating_add(10))
     }
 
     pub(crate) fn pod_addresses(&self) -> impl Iterator<Item = Ipv4Addr> + use<> {

@@ -13,7 +13,7 @@ mod pending;
 mod pods;
 mod table;
 
-pub use config::Config;
+pub use config::{CLUSTER_DOMAIN, Config};
 pub use host::{HostError, check_host};
 pub use ingress::{Ingress, IngressConfig, IngressError};
 pub use netlink::NetlinkError;
