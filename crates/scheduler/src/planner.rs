@@ -109,7 +109,7 @@ impl Planner {
 
     fn admit(&mut self, key: &Key, pod: Arc<PodSummary>) {
         self.arrivals += 1;
-        let turn = (Reverse(pod.placement.as_ref().map_or(0, |placement| placement.priority)), self.arrivals);
+        let turn = (Reverse(pod.priority), self.arrivals);
         self.ready.insert(turn, key.clone());
         self.pending.insert(key.clone(), Pending { pod, turn, failures: 0, assumed: false });
     }

@@ -24,6 +24,12 @@ impl NodeRules {
             && self.affinity.terms().is_none_or(|terms| terms.iter().any(|term| term.matches(node)))
     }
 
+    /// The sum of the weights of the preferred terms that the node meets.
+    pub fn preference_for(&self, node: &NodeSummary) -> i64 {
+        let preferred = self.affinity.node_affinity.preferred.iter();
+        preferred.filter(|term| term.preference.matches(node)).map(|term| term.weight).sum()
+    }
+
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.tolerations.iter().any(|toleration| toleration.tolerates(taint))
     }
@@ -70,6 +76,15 @@ impl Affinity {
 struct NodeAffinity {
     #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
     required: Option<NodeSelector>,
+    #[serde(default, rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+    preferred: Box<[WeightedTerm]>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct WeightedTerm {
+    weight: i64,
+    preference: Term,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 pub use outcome::Outcome;
 use serde::Deserialize;
 
-use super::{NodeRules, Protocol, Resources};
+use super::{HostPort, NodeRules, PodAffinity, Protocol, Resources, SpreadConstraint};
 use crate::{Meta, Object, Projection, Resource};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -24,6 +24,14 @@ pub struct PodSummary {
     pub claims: Box<[Box<str>]>,
     /// The most that the pod needs at any one time, with its overhead.
     pub requests: Resources,
+    pub priority: i32,
+    pub host_network: bool,
+    pub host_ports: Box<[HostPort]>,
+    pub affinity: Option<Box<PodAffinity>>,
+    /// The scheduler has chosen it to make room for another pod.
+    pub preempted: bool,
+    /// When its node took it on.
+    pub started_at: Option<Timestamp>,
     /// Only until the pod has a node.
     pub placement: Option<Box<Placement>>,
     pub phase: Phase,
@@ -59,9 +67,14 @@ pub struct NamedPort {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Placement {
     pub scheduler_name: Box<str>,
-    pub priority: i32,
     pub gated: bool,
+    pub never_preempts: bool,
     pub rules: NodeRules,
+    pub spread: Box<[SpreadConstraint]>,
+    /// Those of the pod's claims that are made for it, from its ephemeral volumes.
+    pub ephemeral_claims: Box<[Box<str>]>,
+    /// The node on which other pods were preempted for it.
+    pub nominated_node: Option<Arc<str>>,
     /// The message of the condition PodScheduled=False, if the pod has it.
     pub unscheduled_because: Option<Box<str>>,
 }

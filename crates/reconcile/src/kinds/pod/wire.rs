@@ -1,6 +1,6 @@
 //! The fields of a Pod from which its summary is computed.
 
-use std::sync::Arc;
+use std::{net::IpAddr, sync::Arc};
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{NamedPort, Outcome, Phase, Placement, PodSummary, outcome::ContainerStatus};
 use crate::{
     Labels, Meta,
-    kinds::{Affinity, NodeRules, Protocol, Resources, Toleration},
+    kinds::{Affinity, HostPort, NodeRules, PodAffinity, PodTerms, Protocol, Resources, SpreadConstraint, Toleration},
 };
 
 #[derive(Default, Deserialize)]
@@ -25,6 +25,7 @@ struct Spec {
     node_name: Option<Arc<str>>,
     hostname: Option<Box<str>>,
     subdomain: Option<Box<str>>,
+    host_network: bool,
     containers: Vec<Container>,
     init_containers: Vec<Container>,
     resources: Requirements,
@@ -33,9 +34,20 @@ struct Spec {
     priority: i32,
     scheduling_gates: Vec<serde::de::IgnoredAny>,
     node_selector: Labels,
-    affinity: Affinity,
+    preemption_policy: Box<str>,
+    affinity: Affinities,
+    topology_spread_constraints: Box<[SpreadConstraint]>,
     tolerations: Vec<Toleration>,
     volumes: Vec<Volume>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Affinities {
+    #[serde(flatten)]
+    to_nodes: Affinity,
+    pod_affinity: PodTerms,
+    pod_anti_affinity: PodTerms,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,6 +84,9 @@ struct Port {
     name: Option<Box<str>>,
     protocol: Protocol,
     container_port: u16,
+    host_port: u16,
+    #[serde(rename = "hostIP")]
+    host_ip: Box<str>,
 }
 
 #[derive(Default, Deserialize)]
@@ -80,6 +95,8 @@ struct Status {
     phase: Phase,
     #[serde(rename = "podIPs")]
     pod_ips: Vec<PodIp>,
+    start_time: Option<Timestamp>,
+    nominated_node_name: Option<Arc<str>>,
     conditions: Vec<Condition>,
     container_statuses: Vec<ContainerStatus>,
     init_container_statuses: Vec<ContainerStatus>,
@@ -96,6 +113,7 @@ struct PodIp {
 struct Condition {
     r#type: Box<str>,
     status: Box<str>,
+    reason: Box<str>,
     message: Box<str>,
     last_transition_time: Option<Timestamp>,
 }
@@ -142,10 +160,23 @@ impl Spec {
         peak
     }
 
-    fn named_ports(&self) -> Box<[NamedPort]> {
+    fn ports(&self) -> impl Iterator<Item = &Port> {
         let sidecars = self.init_containers.iter().filter(|container| container.is_sidecar());
-        let ports = self.containers.iter().chain(sidecars).flat_map(|container| &container.ports);
-        ports
+        self.containers.iter().chain(sidecars).flat_map(|container| &container.ports)
+    }
+
+    /// Without those whose `hostIP` is no address: the API accepts them, but nothing can listen there.
+    fn host_ports(&self) -> Box<[HostPort]> {
+        let on_host = |port: &Port| {
+            let ip: Option<IpAddr> = if port.host_ip.is_empty() { None } else { Some(port.host_ip.parse().ok()?) };
+            let ip = ip.filter(|ip| !ip.is_unspecified());
+            Some(HostPort { ip, protocol: port.protocol, port: port.host_port, container_port: port.container_port })
+        };
+        self.ports().filter(|port| port.host_port != 0).filter_map(on_host).collect()
+    }
+
+    fn named_ports(&self) -> Box<[NamedPort]> {
+        self.ports()
             .filter_map(|port| {
                 Some(NamedPort { name: port.name.clone()?, protocol: port.protocol, port: port.container_port })
             })
@@ -161,22 +192,35 @@ impl From<Pod> for PodSummary {
         Self {
             claims: spec.volumes.iter().filter_map(|volume| volume.claim(&metadata.name)).collect(),
             outcome: metadata.controller_key("Job").map(|_| Box::new(status.outcome())),
-            metadata,
             named_ports: spec.named_ports(),
+            host_network: spec.host_network,
+            host_ports: spec.host_ports(),
             requests: spec.requests(),
+            priority: spec.priority,
+            affinity: Some(PodAffinity { near: spec.affinity.pod_affinity, apart: spec.affinity.pod_anti_affinity })
+                .filter(|affinity| *affinity != PodAffinity::default())
+                .map(Box::new),
+            preempted: condition("DisruptionTarget")
+                .is_some_and(|target| &*target.status == "True" && &*target.reason == "PreemptionByScheduler"),
+            started_at: status.start_time,
             placement: spec.node_name.is_none().then(|| {
+                let ephemeral = spec.volumes.iter().filter(|volume| volume.ephemeral.is_some());
                 Box::new(Placement {
                     scheduler_name: spec.scheduler_name,
-                    priority: spec.priority,
+                    never_preempts: &*spec.preemption_policy == "Never",
+                    spread: spec.topology_spread_constraints,
+                    ephemeral_claims: ephemeral.filter_map(|volume| volume.claim(&metadata.name)).collect(),
+                    nominated_node: status.nominated_node_name.clone().filter(|name| !name.is_empty()),
                     gated: !spec.scheduling_gates.is_empty(),
                     rules: NodeRules {
                         node_selector: spec.node_selector,
-                        affinity: spec.affinity,
+                        affinity: spec.affinity.to_nodes,
                         tolerations: spec.tolerations,
                     },
                     unscheduled_because: unscheduled.map(|condition| condition.message.clone()),
                 })
             }),
+            metadata,
             node_name: spec.node_name,
             hostname: spec.hostname,
             subdomain: spec.subdomain,
