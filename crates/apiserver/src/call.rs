@@ -45,6 +45,21 @@ impl Call {
         self.served().find(self.namespace(), &self.target.name)
     }
 
+    /// A call that the server makes on the way: for `name` in the same namespace, at an endpoint of a built-in `v1`.
+    pub fn about(&self, group: &str, endpoint: &str, name: &str) -> Result<Self> {
+        let endpoint = self.cluster.catalog.builtin.endpoint(group, "v1", endpoint);
+        Ok(Self {
+            cluster: self.cluster.clone(),
+            user: self.user.clone(),
+            is_local: self.is_local,
+            endpoint: endpoint.ok_or_else(ApiError::no_such_route)?.clone(),
+            target: Target { name: name.to_owned(), ..self.target.clone() },
+            query: self.query.clone(),
+            headers: self.headers.clone(),
+            warnings: Warnings::default(),
+        })
+    }
+
     /// Puts the object into the namespace of the path, which it may not contradict.
     pub fn place(&self, object: &mut Value) -> Result<()> {
         let (namespace, metadata) = (self.namespace(), &mut object["metadata"]);
@@ -66,9 +81,13 @@ impl Call {
         Reader { wire: &self.endpoint.wire, validation, warnings: &self.warnings }
     }
 
-    /// The body that is posted to a subresource, which may not name another object than the path does.
+    /// The body that is posted to a subresource.
     pub fn read_subresource(&self, write: &Write<'_>, body: &[u8]) -> Result<Value> {
-        let posted = self.reader(write.options.validation).read(&self.headers, body)?;
+        self.check_subresource(self.reader(write.options.validation).read(&self.headers, body)?)
+    }
+
+    /// Refuses a body that names another object than the path does.
+    pub fn check_subresource(&self, posted: Value) -> Result<Value> {
         for (key, wanted) in [("name", self.target.name.as_str()), ("namespace", self.namespace())] {
             if posted["metadata"][key].as_str().is_some_and(|given| given != wanted) {
                 let kind = &self.endpoint.wire.kind;

@@ -10,6 +10,7 @@ use skerry_store::Store;
 use crate::admission::ServiceAllocator;
 use crate::auth::{Authenticator, Rbac};
 use crate::catalog::LiveCatalog;
+use crate::metrics::Metrics;
 use crate::storage::{Cache, Object, object_key};
 
 pub struct Cluster {
@@ -21,6 +22,7 @@ pub struct Cluster {
     pub services: ServiceAllocator,
     /// The routes of each connected node, by its name.
     pub nodes: RwLock<HashMap<String, axum::Router>>,
+    pub metrics: Metrics,
     pub is_ready: AtomicBool,
 }
 

@@ -4,7 +4,7 @@ use http::HeaderMap;
 use serde_json::{Value, json};
 use skerry_schema::codec::yaml;
 
-use crate::catalog::{Catalog, Endpoint, Group, GroupVersion, RETIRED_GROUP, api_version};
+use crate::catalog::{Catalog, Endpoint, Group, GroupVersion, Handler, RETIRED_GROUP, api_version};
 use crate::wire::{Accepted, Document, Encoding, Query, accepted};
 
 const AGGREGATED_V2: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
@@ -22,7 +22,7 @@ pub fn document(catalog: &Catalog, path: &[&str], headers: &HeaderMap, query: &Q
     }
     let body = match path {
         [] => {
-            json!({"paths": ["/api", "/apis", "/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version"]})
+            json!({"paths": ["/api", "/apis", "/healthz", "/livez", "/metrics", "/openapi/v2", "/openapi/v3", "/readyz", "/version"]})
         }
         ["api"] => json!({"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []}),
         ["apis"] => {
@@ -68,7 +68,7 @@ fn resource_list(group: &str, served: &GroupVersion) -> Value {
             "kind": wire.kind,
             "verbs": endpoint.verbs,
         });
-        if wire.group != group || wire.version != served.version {
+        if wire.group != group || wire.version != served.version || endpoint.handler == Handler::Scale {
             (resource["group"], resource["version"]) = (wire.group.as_str().into(), wire.version.as_str().into());
         }
         add_aliases(&mut resource, group, endpoint);

@@ -12,6 +12,7 @@ mod cluster;
 mod discovery;
 mod error;
 mod listener;
+mod metrics;
 mod openapi;
 mod pipeline;
 mod pki;

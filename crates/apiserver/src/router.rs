@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
+use bytes::Bytes;
 use http::{Method, StatusCode, header};
 use serde_json::json;
 
@@ -11,6 +13,7 @@ use crate::call::Call;
 use crate::catalog::{Endpoint, Handler};
 use crate::cluster::Cluster;
 use crate::error::{ApiError, Result};
+use crate::metrics::{self, Route};
 use crate::wire::{Format, Query, Request, Response, Target, Warnings, read_body, response};
 use crate::{KUBERNETES_VERSION, discovery, openapi, subresources, unstored, verbs};
 
@@ -31,11 +34,21 @@ pub enum Peer {
 pub async fn handle(cluster: Arc<Cluster>, peer: Peer, request: Request) -> Response {
     let query = Query::parse(request.uri().query());
     let format = Format::negotiate(request.headers(), &query);
-    route(cluster, peer, query, request).await.unwrap_or_else(|error| format.respond_with_error(&error))
+    let (start, mut taken) = (Instant::now(), Route::default());
+    let outcome = route(cluster.clone(), peer, query, request, &mut taken).await;
+    let response = outcome.unwrap_or_else(|error| format.respond_with_error(&error));
+    cluster.metrics.record(taken, response.status(), start.elapsed());
+    response
 }
 
-async fn route(cluster: Arc<Cluster>, peer: Peer, query: Query, request: Request) -> Result<Response> {
-    let (parts, body) = request.into_parts();
+async fn route(
+    cluster: Arc<Cluster>,
+    peer: Peer,
+    query: Query,
+    request: Request,
+    taken: &mut Route,
+) -> Result<Response> {
+    let (mut parts, body) = request.into_parts();
     let (path, is_read) = (parts.uri.path().trim_end_matches('/'), matches!(parts.method, Method::GET | Method::HEAD));
     if let Some((_, answer)) = ANONYMOUS.iter().find(|(known, _)| is_read && *known == path) {
         return Ok(answer(&cluster));
@@ -58,6 +71,7 @@ async fn route(cluster: Arc<Cluster>, peer: Peer, query: Query, request: Request
     };
     cluster.rbac.require(&user, &Action::from(&target))?;
     let endpoint = find_endpoint(&cluster, &target)?;
+    *taken = Route::new(&endpoint, target.verb);
     let call = Call {
         cluster,
         user,
@@ -65,20 +79,21 @@ async fn route(cluster: Arc<Cluster>, peer: Peer, query: Query, request: Request
         endpoint,
         target,
         query,
-        headers: parts.headers,
+        headers: std::mem::take(&mut parts.headers),
         warnings: Warnings::default(),
     };
-    if is_read {
-        return Ok(answer(&call, &[]).await);
+    let request = Request::from_parts(parts, body);
+    if is_read || matches!(call.endpoint.handler, Handler::Stream(_) | Handler::Proxy) {
+        return Ok(answer(&call, request).await);
     }
-    let body = read_body(body).await?;
     // In a task of its own, a write is not dropped halfway when its client goes away.
-    tokio::spawn(async move { answer(&call, &body).await }).await.map_err(ApiError::internal)
+    tokio::spawn(async move { answer(&call, request).await }).await.map_err(ApiError::internal)
 }
 
 fn find_endpoint(cluster: &Cluster, target: &Target) -> Result<Arc<Endpoint>> {
     let catalog = cluster.catalog.load();
-    let endpoint = catalog.endpoint(&target.group, &target.version, &target.endpoint()).filter(|_| !target.has_rest);
+    let endpoint = catalog.endpoint(&target.group, &target.version, &target.endpoint());
+    let endpoint = endpoint.filter(|endpoint| !target.has_rest || endpoint.handler == Handler::Proxy);
     let endpoint = endpoint.ok_or_else(ApiError::no_such_route)?;
     let is_across_namespaces = endpoint.namespaced && target.namespace.is_empty();
     let is_in_no_namespace =
@@ -94,28 +109,40 @@ fn find_endpoint(cluster: &Cluster, target: &Target) -> Result<Arc<Endpoint>> {
     Ok(endpoint.clone())
 }
 
-async fn answer(call: &Call, body: &[u8]) -> Response {
+async fn answer(call: &Call, request: Request) -> Response {
     if let Some(deprecation) = &call.served().version.deprecation {
         call.warnings.add(deprecation.clone());
     }
-    let outcome = match call.endpoint.handler {
-        Handler::Object(part) => verbs::handle(call, part, body).await,
-        Handler::Scale => subresources::scale::handle(call, body).await,
-        Handler::Binding => subresources::binding::handle(call, body).await,
-        Handler::Token => subresources::token::handle(call, body),
-        Handler::Rollback => subresources::rollback::handle(call, body).await,
-        Handler::Unstored(kind) => unstored::handle(call, kind, body).await,
-        Handler::Log => subresources::log::handle(call).await,
-    };
-    let mut response = outcome.unwrap_or_else(|error| call.format().respond_with_error(&error));
+    let mut response = dispatch(call, request).await.unwrap_or_else(|error| call.format().respond_with_error(&error));
     response.headers_mut().insert(header::CACHE_CONTROL, header::HeaderValue::from_static("no-cache, private"));
     call.warnings.write(response.headers_mut());
     response
 }
 
+async fn dispatch(call: &Call, request: Request) -> Result<Response> {
+    let body = async |request: Request| match *request.method() {
+        Method::GET | Method::HEAD => Ok(Bytes::new()),
+        _ => read_body(request.into_body()).await,
+    };
+    // The rare handlers are boxed, so that they do not enlarge the future of every request.
+    match call.endpoint.handler {
+        Handler::Object(part) => verbs::handle(call, part, &body(request).await?).await,
+        Handler::Scale => subresources::scale::handle(call, &body(request).await?).await,
+        Handler::Binding => subresources::binding::handle(call, &body(request).await?).await,
+        Handler::Eviction => Box::pin(subresources::eviction::handle(call, &body(request).await?)).await,
+        Handler::Token => subresources::token::handle(call, &body(request).await?),
+        Handler::Rollback => Box::pin(subresources::rollback::handle(call, &body(request).await?)).await,
+        Handler::Unstored(kind) => Box::pin(unstored::handle(call, kind, &body(request).await?)).await,
+        Handler::Log => Box::pin(subresources::log::handle(call)).await,
+        Handler::Stream(stream) => Box::pin(subresources::stream::handle(call, stream, request)).await,
+        Handler::Proxy => Box::pin(subresources::proxy::handle(call, request)).await,
+    }
+}
+
 async fn document(cluster: &Cluster, path: &str, headers: &http::HeaderMap, query: &Query) -> Result<Response> {
     let catalog = cluster.catalog.load();
     let document = match path.split('/').skip(1).collect::<Vec<_>>().as_slice() {
+        ["metrics"] => return metrics::respond(cluster),
         ["openapi", rest @ ..] => Some(openapi::document(catalog, rest, headers).await?),
         segments => discovery::document(&catalog, segments, headers, query),
     };

@@ -78,6 +78,7 @@ impl Server {
             services,
             cache,
             nodes: Default::default(),
+            metrics: Default::default(),
             is_ready: false.into(),
         };
         let server = Self { cluster: Arc::new(cluster), authority_pem: config.pki.authority_pem().into(), tls };
@@ -107,7 +108,7 @@ impl Server {
         }
     }
 
-    /// Sends requests for the logs of the pods on the node `name` to `routes`.
+    /// Sends requests for the logs, streams and usage of the pods on the node `name` to `routes`.
     pub fn connect_node(&self, name: &str, routes: axum::Router) {
         self.cluster.nodes.write().insert(name.to_owned(), routes);
     }

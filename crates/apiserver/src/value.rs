@@ -57,3 +57,13 @@ impl ValueExt for Value {
 pub fn format_time(time: Timestamp) -> String {
     format!("{time:.0}")
 }
+
+/// Puts `condition`, as of `now`, in place of the one of its type in the object's status.
+pub fn set_condition(object: &mut Value, mut condition: Value, now: Timestamp) {
+    condition["lastTransitionTime"] = format_time(now).into();
+    let conditions = &mut object["status"]["conditions"];
+    match conditions.items_mut().iter_mut().find(|known| known["type"] == condition["type"]) {
+        Some(known) => *known = condition,
+        None => conditions.push(condition),
+    }
+}

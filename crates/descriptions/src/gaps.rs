@@ -3,6 +3,10 @@
 pub fn kind(short_name: &str) -> Option<&'static str> {
     Some(match short_name {
         "DeploymentRollback" => "A request to give a Deployment the template of an earlier revision.",
+        "PodAttachOptions" => "The parameters of a request to attach to a running container.",
+        "PodExecOptions" => "The parameters of a request to run a command in a container.",
+        "PodPortForwardOptions" => "The parameters of a request to connect to a pod's ports.",
+        "PodProxyOptions" | "ServiceProxyOptions" => "The parameters of a request that is passed on to a pod.",
         "RollbackConfig" => "The revision that a Deployment should go back to.",
         "WatchEvent" => "One change in the stream of a watch.",
         _ => return None,
@@ -23,6 +27,9 @@ pub fn field(short_name: &str, field: &str) -> Option<&'static str> {
         ("IngressBackend", "servicePort") => "The number or the name of that Service's port.",
         ("IngressRule", "http") => "The paths of this host, each with its backend.",
         ("IngressSpec", "backend") => "Where requests go that match no rule.",
+        ("PodAttachOptions" | "PodExecOptions", _) => return stream_option(field),
+        ("PodPortForwardOptions", "ports") => "The ports to connect to. Only WebSocket clients name them here.",
+        ("PodProxyOptions" | "ServiceProxyOptions", "path") => "The path that the pod is asked for.",
         ("RollbackConfig", "revision") => "The number of the revision. 0 is the one before the current one.",
         ("ScaleStatus", "targetSelector") => "The selector of the pods, as a string, with its expressions.",
         ("WatchEvent", "object") => "The object after the change, or before its deletion. A Status for an error.",
@@ -30,6 +37,18 @@ pub fn field(short_name: &str, field: &str) -> Option<&'static str> {
         ("ObjectMetricSource" | "ObjectMetricStatus", "target") => "The object that the metric is about.",
         ("JSONSchemaProps", _) => return schema_keyword(field),
         _ if is_metric => return metric_field(field),
+        _ => return None,
+    })
+}
+
+fn stream_option(field: &str) -> Option<&'static str> {
+    Some(match field {
+        "command" => "The program and its arguments. No shell reads them.",
+        "container" => "The container's name, which may be left out if the pod has only one.",
+        "stdin" => "Whether the client sends standard input.",
+        "stdout" => "Whether the client gets standard output.",
+        "stderr" => "Whether the client gets standard error.",
+        "tty" => "Whether the streams are those of a terminal.",
         _ => return None,
     })
 }

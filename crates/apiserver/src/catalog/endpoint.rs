@@ -6,6 +6,7 @@ use skerry_schema::Schema;
 
 use super::{Served, WireKind};
 use crate::pipeline::Part;
+use crate::subresources::stream::Stream;
 use crate::unstored::Unstored;
 
 pub struct Endpoint {
@@ -24,7 +25,10 @@ pub enum Handler {
     Object(Part),
     Scale,
     Binding,
+    Eviction,
     Log,
+    Stream(Stream),
+    Proxy,
     Token,
     Rollback,
     Unstored(Unstored),
@@ -32,6 +36,8 @@ pub enum Handler {
 
 const ALL: &[&str] = &["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
 const ALL_BUT_COLLECTION_DELETE: &[&str] = &["create", "delete", "get", "list", "patch", "update", "watch"];
+const PROXY: &[&str] = &["create", "delete", "get", "patch", "update"];
+const CONNECT: &[&str] = &["create", "get"];
 const EDIT: &[&str] = &["get", "patch", "update"];
 
 impl Endpoint {
@@ -66,14 +72,21 @@ impl Endpoint {
         if served.is("", "namespaces") {
             endpoints.push(own("/finalize", &["update"], Handler::Object(Part::Finalizers)));
         }
+        let core = |suffix, kind, verbs, handler| endpoint(suffix, &WireKind::builtin("", "v1", kind), verbs, handler);
         if served.is("", "pods") {
-            endpoints.push(endpoint(
-                "/binding",
-                &WireKind::builtin("", "v1", "Binding"),
-                &["create"],
-                Handler::Binding,
-            ));
-            endpoints.push(own("/log", &["get"], Handler::Log));
+            endpoints.extend([
+                own("/ephemeralcontainers", EDIT, Handler::Object(Part::EphemeralContainers)),
+                own("/log", &["get"], Handler::Log),
+                core("/attach", "PodAttachOptions", CONNECT, Handler::Stream(Stream::Attach)),
+                core("/binding", "Binding", &["create"], Handler::Binding),
+                core("/exec", "PodExecOptions", CONNECT, Handler::Stream(Stream::Exec)),
+                core("/portforward", "PodPortForwardOptions", CONNECT, Handler::Stream(Stream::PortForward)),
+                core("/proxy", "PodProxyOptions", PROXY, Handler::Proxy),
+                endpoint("/eviction", &WireKind::builtin("policy", "v1", "Eviction"), &["create"], Handler::Eviction),
+            ]);
+        }
+        if served.is("", "services") {
+            endpoints.push(core("/proxy", "ServiceProxyOptions", PROXY, Handler::Proxy));
         }
         // Exactly the versions that have a rollback kind.
         let rollback = Schema::builtin(&version.group, &version.version, "DeploymentRollback");

@@ -1,10 +1,9 @@
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::{v2, v3};
-use crate::catalog::{Catalog, Endpoint, WireKind};
+use crate::catalog::Catalog;
 use crate::storage::Cache;
 
 fn catalog() -> Catalog {
@@ -90,19 +89,7 @@ fn only_retired_versions_list_their_old_parameters() {
 
 #[test]
 fn a_connection_takes_its_parameters_from_its_kind() {
-    let mut catalog = catalog();
-    let log = catalog.endpoint("", "v1", "pods/log").unwrap();
-    let exec = Endpoint {
-        name: "pods/exec".into(),
-        namespaced: true,
-        wire: WireKind::builtin("", "v1", "PodExecOptions"),
-        verbs: &["create", "get"],
-        served: log.served.clone(),
-        handler: log.handler,
-    };
-    let core = catalog.groups.iter_mut().find(|group| group.name.is_empty()).unwrap();
-    core.versions[0].endpoints.insert(exec.name.clone(), Arc::new(exec));
-    let document = v3_document(&catalog, "", "v1");
+    let document = v3_document(&catalog(), "", "v1");
     let post = &document["paths"]["/api/v1/namespaces/{namespace}/pods/{name}/exec"]["post"];
     assert_eq!(post["operationId"], json!("connectCoreV1PostNamespacedPodExec"));
     assert_eq!(parameter_names(post)[2..], ["command", "container", "stderr", "stdin", "stdout", "tty"]);

@@ -23,10 +23,10 @@ const FOREGROUND: &str = "foregroundDeletion";
 const MAX_GRACE_SECONDS: i64 = 100 * 365 * 24 * 3600;
 
 pub struct DeleteOptions {
-    dry_run: bool,
+    pub dry_run: bool,
     grace_seconds: Option<i64>,
     propagation: Option<Propagation>,
-    preconditions: Value,
+    pub preconditions: Value,
 }
 
 pub enum Deletion {

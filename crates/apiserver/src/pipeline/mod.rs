@@ -98,10 +98,11 @@ impl<'a> Write<'a> {
         match self.part {
             Part::Status => served.strategy().validate_status(change, &mut errors),
             Part::Whole | Part::Finalizers => served.strategy().validate(change, &mut errors),
+            Part::EphemeralContainers => skerry_kinds::validate_ephemeral_containers_update(change, &mut errors),
         }
         ApiError::check(served.wire.subject(new["metadata"]["name"].text()), &errors)?;
         admission::validate(self.call, change)?;
-        if self.part == Part::Whole && !self.call.is_local {
+        if matches!(self.part, Part::Whole | Part::EphemeralContainers) && !self.call.is_local {
             served.strategy().warnings(change).into_iter().for_each(|warning| self.call.warnings.add(warning));
         }
         Ok(())

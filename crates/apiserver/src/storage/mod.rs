@@ -51,6 +51,14 @@ impl Cache {
         collections.entry(name.to_owned()).or_insert(Arc::new(created)).clone()
     }
 
+    /// The number of objects in each collection that has any.
+    pub fn counts(&self) -> Vec<(String, usize)> {
+        let collections: Vec<_> = self.collections.lock().values().cloned().collect();
+        let counts =
+            collections.iter().map(|collection| (collection.name.clone(), collection.list(&Span::ALL).0.len()));
+        counts.filter(|(_, count)| *count > 0).collect()
+    }
+
     pub fn revision(&self) -> Revision {
         self.revision.load(Ordering::Acquire)
     }

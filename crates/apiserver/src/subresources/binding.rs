@@ -9,8 +9,8 @@ use skerry_schema::names;
 use crate::call::Call;
 use crate::error::{ApiError, Result};
 use crate::pipeline::{Part, Write, check_preconditions};
-use crate::value::{ValueExt, format_time};
-use crate::wire::{FieldValidation, Response, Target, Warnings};
+use crate::value::{ValueExt, set_condition};
+use crate::wire::{FieldValidation, Response};
 
 pub async fn handle(call: &Call, body: &[u8]) -> Result<Response> {
     let write = Write::new(call, Part::Whole)?;
@@ -31,18 +31,7 @@ pub async fn handle(call: &Call, body: &[u8]) -> Result<Response> {
 /// The older way: a Binding that is posted to `bindings`, and names its pod itself.
 pub async fn handle_without_pod_in_path(call: &Call, body: &[u8]) -> Result<Response> {
     let binding = call.reader(FieldValidation::Ignore).read(&call.headers, body)?;
-    let catalog = &call.cluster.catalog.builtin;
-    let for_pod = Call {
-        cluster: call.cluster.clone(),
-        user: call.user.clone(),
-        is_local: call.is_local,
-        endpoint: catalog.endpoint("", "v1", "pods/binding").ok_or_else(ApiError::no_such_route)?.clone(),
-        target: Target { name: binding["metadata"]["name"].text().to_owned(), ..call.target.clone() },
-        query: call.query.clone(),
-        headers: call.headers.clone(),
-        warnings: Warnings::default(),
-    };
-    handle(&for_pod, body).await
+    handle(&call.about("", "pods/binding", binding["metadata"]["name"].text())?, body).await
 }
 
 fn bind(call: &Call, pod: &mut Value, binding: &Value) -> Result<()> {
@@ -58,12 +47,6 @@ fn bind(call: &Call, pod: &mut Value, binding: &Value) -> Result<()> {
         return refuse("has non-empty .spec.schedulingGates");
     }
     pod["spec"]["nodeName"] = binding["target"]["name"].clone();
-    let now = format_time(Timestamp::now());
-    let scheduled = json!({"type": "PodScheduled", "status": "True", "lastProbeTime": null, "lastTransitionTime": now});
-    let conditions = &mut pod["status"]["conditions"];
-    match conditions.items_mut().iter_mut().find(|condition| condition["type"] == "PodScheduled") {
-        Some(condition) => *condition = scheduled,
-        None => conditions.push(scheduled),
-    }
+    set_condition(pod, json!({"type": "PodScheduled", "status": "True", "lastProbeTime": null}), Timestamp::now());
     Ok(())
 }

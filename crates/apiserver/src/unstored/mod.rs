@@ -2,6 +2,7 @@
 
 mod component_status;
 mod reviews;
+mod usage;
 
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ pub enum Unstored {
     Binding,
     ComponentStatus,
     Review(reviews::Review),
+    Usage,
 }
 
 pub fn endpoints(cache: &Cache) -> Vec<Endpoint> {
@@ -31,7 +33,9 @@ pub fn endpoints(cache: &Cache) -> Vec<Endpoint> {
     let health = endpoint(component_status::resource(), &["get", "list"], Unstored::ComponentStatus);
     let reviews =
         reviews::resources().flat_map(|(resource, review)| endpoint(resource, &["create"], Unstored::Review(review)));
-    binding.chain(health).chain(reviews).collect()
+    let usage =
+        usage::served(cache).map(|served| Endpoint::of(served, &["get", "list"], Handler::Unstored(Unstored::Usage)));
+    binding.chain(health).chain(reviews).chain(usage).collect()
 }
 
 pub async fn handle(call: &Call, unstored: Unstored, body: &[u8]) -> Result<Response> {
@@ -39,5 +43,6 @@ pub async fn handle(call: &Call, unstored: Unstored, body: &[u8]) -> Result<Resp
         Unstored::Binding => binding::handle_without_pod_in_path(call, body).await,
         Unstored::ComponentStatus => component_status::handle(call),
         Unstored::Review(review) => reviews::handle(call, review, body),
+        Unstored::Usage => usage::handle(call).await,
     }
 }

@@ -6,6 +6,7 @@ mod read;
 mod watch;
 mod write;
 
+pub use filter::Filter;
 pub use write::Patch;
 
 use crate::call::Call;

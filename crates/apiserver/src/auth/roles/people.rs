@@ -23,7 +23,7 @@ const WORKLOADS: [(&str, &str); 6] = [
 ];
 
 /// What even an editor only reads.
-const REPORTS: [(&str, &str); 9] = [
+const REPORTS: [(&str, &str); 10] = [
     ("core", "bindings endpoints limitranges namespaces pods/log resourcequotas"),
     (
         "core",
@@ -37,6 +37,7 @@ const REPORTS: [(&str, &str); 9] = [
     ("batch", "cronjobs/status jobs/status"),
     ("discovery.k8s.io", "endpointslices"),
     ("events.k8s.io", "events"),
+    ("metrics.k8s.io", "nodes pods"),
     ("networking.k8s.io extensions", "ingresses/status"),
     ("policy", "poddisruptionbudgets/status"),
 ];
