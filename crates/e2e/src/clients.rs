@@ -8,40 +8,55 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-struct Client {
-    program: &'static str,
-    /// Arguments that make it print its version first, as `vMAJOR.MINOR.…`.
+pub struct Client {
+    pub(crate) program: &'static str,
+    /// Arguments that make it print its version first, as `[v]MAJOR.MINOR.…`.
     version_args: &'static [&'static str],
     versions: RangeInclusive<(u32, u32)>,
     conda_package: &'static str,
+    found: OnceLock<Result<PathBuf, String>>,
 }
 
-const CLIENTS: &[Client] = &[Client {
+pub static KUBECTL: Client = Client {
     program: "kubectl",
     version_args: &["version", "--client"],
     // kubectl supports servers within one minor version of its own.
     versions: (1, 33)..=(1, 35),
     conda_package: "kubernetes-client=1.34",
-}];
+    found: OnceLock::new(),
+};
 
-/// Each client's name and path, installing those that are missing. The error names all that cannot be had.
-pub fn all() -> Result<&'static [(&'static str, PathBuf)]> {
-    type Found = Vec<(&'static str, PathBuf)>;
-    static FOUND: OnceLock<Result<Found, String>> = OnceLock::new();
-    let found = FOUND.get_or_init(|| {
-        let (mut found, mut missing) = (Vec::new(), Vec::new());
-        for client in CLIENTS {
-            match client.get() {
-                Ok(path) => found.push((client.program, path)),
-                Err(error) => missing.push(format!("cannot get {}: {error:#}", client.wanted())),
-            }
-        }
-        if missing.is_empty() { Ok(found) } else { Err(missing.join("\n")) }
-    });
-    found.as_deref().map_err(|missing| anyhow!("{missing}"))
+pub static HELM: Client = Client {
+    program: "helm",
+    version_args: &["version", "--short"],
+    versions: (3, 18)..=(4, 99),
+    conda_package: "kubernetes-helm=4",
+    found: OnceLock::new(),
+};
+
+pub static K9S: Client = Client {
+    program: "k9s",
+    version_args: &["version", "--short"],
+    versions: (0, 50)..=(0, 99),
+    conda_package: "k9s=0.50",
+    found: OnceLock::new(),
+};
+
+pub static ALL: &[&Client] = &[&KUBECTL, &HELM, &K9S];
+
+/// Installs the clients that are missing. The error names all that cannot be had.
+pub fn prepare(clients: &[&'static Client]) -> Result<()> {
+    let missing: Vec<_> = clients.iter().filter_map(|client| Some(client.path().err()?.to_string())).collect();
+    ensure!(missing.is_empty(), "{}", missing.join("\n"));
+    Ok(())
 }
 
 impl Client {
+    pub(crate) fn path(&self) -> Result<&Path> {
+        let found = self.found.get_or_init(|| self.get().map_err(|error| format!("{error:#}")));
+        found.as_deref().map_err(|error| anyhow!("cannot get {}: {error}", self.wanted()))
+    }
+
     fn get(&self) -> Result<PathBuf> {
         let on_path = which::which_all(self.program).into_iter().flatten().find(|path| self.suits(path));
         on_path.map_or_else(|| self.install().context("PATH has none, and conda-forge's could not be installed"), Ok)
@@ -84,7 +99,7 @@ pub(crate) fn cache_dir() -> Result<PathBuf> {
 
 fn version_in(text: &str) -> Option<(u32, u32)> {
     text.split_whitespace().find_map(|word| {
-        let mut numbers = word.strip_prefix('v')?.split('.').map(str::parse);
+        let mut numbers = word.trim_start_matches('v').split('.').map(str::parse);
         Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
     })
 }
@@ -96,6 +111,7 @@ mod tests {
     #[test]
     fn the_first_version_counts() {
         assert_eq!(version_in("Client Version: v1.34.3-dirty\nKustomize Version: v5.7.1"), Some((1, 34)));
+        assert_eq!(version_in("Version    0.50.18"), Some((0, 50)));
         assert_eq!(version_in("version unknown"), None);
     }
 }

@@ -9,7 +9,8 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use crate::{Process, clients, wait};
+use crate::clients::{Client, KUBECTL};
+use crate::{Process, wait};
 
 /// What a [`Sandbox`] keeps apart from the machine.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,11 +58,15 @@ impl Sandbox {
         let bin = dir.path().join("bin");
         fs::create_dir(&bin)?;
         symlink(skerry, bin.join("skerry"))?;
-        for (name, path) in clients::all()? {
-            symlink(path, bin.join(name))?;
-        }
+        symlink(KUBECTL.path()?, bin.join(KUBECTL.program))?;
         let seal = (isolation != Isolation::Folder).then(|| Seal::new(dir.path(), isolation)).transpose()?;
         Ok(Self { seal, dir, isolation })
+    }
+
+    /// Puts a client on `PATH`, beside kubectl.
+    #[track_caller]
+    pub fn install(&self, client: &Client) {
+        symlink(client.path().expect("the client"), self.path("bin").join(client.program)).expect("a new link");
     }
 
     /// The path of a file in the folder, which is also where commands start.
@@ -156,7 +161,8 @@ impl Sandbox {
             .env("SKERRY_DATA_DIR", self.path("data"))
             .env("KUBECONFIG", self.path("data/kubeconfig"))
             .env("KUBECACHEDIR", self.path("kube-cache"))
-            .env("KUBERC", "off");
+            .env("KUBERC", "off")
+            .envs(["CACHE", "CONFIG", "DATA", "STATE"].map(|kind| (format!("XDG_{kind}_HOME"), self.path("xdg"))));
     }
 }
 

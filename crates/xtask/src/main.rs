@@ -15,6 +15,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use cargo::Profile;
+use skerry_e2e::clients;
 
 const USAGE: &str = "Usage: cargo xtask TASK
 
@@ -42,7 +43,7 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         ["as-root", "demo", skerry] => demo::run(Path::new(skerry))?,
         ["as-root", "sealed", skerry, command @ ..] => return sealed::run(Path::new(skerry), command),
         ["test", filter @ ..] => {
-            system::prepare(&[system::CLUSTER, system::TESTS].concat())?;
+            system::prepare(&[system::CLUSTER, system::TESTS].concat(), clients::ALL)?;
             cargo::test(filter)?;
         }
         ["lint"] => cargo::lint()?,
@@ -57,7 +58,7 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
 fn build_and_run(task: &str, profile: Profile, args: &[&str]) -> Result<ExitCode> {
     // Read first: the build may replace this program's file.
     let xtask = env::current_exe()?;
-    system::prepare(system::CLUSTER)?;
+    system::prepare(system::CLUSTER, &[&clients::KUBECTL])?;
     let skerry = cargo::build(profile, &xtask)?;
     Err(system::exec(system::as_root(&xtask).args(["as-root", task]).arg(skerry).args(args)))
 }

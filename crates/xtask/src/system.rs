@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use skerry_e2e::clients::{self, Client};
 
 /// A Debian package, and the file that shows it to be installed.
 type Package = (&'static str, &'static str);
@@ -31,16 +32,17 @@ pub const TESTS: &[Package] = &[
     ("openssl", "/usr/bin/openssl"),
     ("procps", "/usr/bin/pgrep"),
     ("python3-venv", "/usr/share/doc/python3-venv"),
+    ("tmux", "/usr/bin/tmux"),
 ];
 
 /// Installs the packages and clients that are missing.
-pub fn prepare(packages: &[Package]) -> Result<()> {
+pub fn prepare(packages: &[Package], clients: &[&'static Client]) -> Result<()> {
     let missing: Vec<_> =
         packages.iter().filter(|(_, file)| !Path::new(file).exists()).map(|(name, _)| *name).collect();
     if !missing.is_empty() {
         install(&missing).with_context(|| format!("cannot install the Debian packages {}", missing.join(", ")))?;
     }
-    skerry_e2e::clients::all().map(drop)
+    clients::prepare(clients)
 }
 
 fn install(packages: &[&str]) -> Result<()> {
