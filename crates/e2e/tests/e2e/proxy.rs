@@ -31,7 +31,8 @@ const WEB: &str = r#"
             - -e
             - sh
             - -c
-            - sed '/^\r$/q' >/dev/null; printf 'HTTP/1.1 101 OK\r\nConnection: upgrade\r\nUpgrade: talk\r\n\r\n'; exec tr a-z A-Z
+            - |
+              sed '/^\r$/q' >/dev/null; printf 'HTTP/1.1 101 OK\r\nConnection: upgrade\r\nUpgrade: talk\r\n\r\n'; exec tr a-z A-Z
     ---
     apiVersion: v1
     kind: Service
