@@ -32,7 +32,9 @@ const WEB: &str = r#"
             - sh
             - -c
             - |
-              sed '/^\r$/q' >/dev/null; printf 'HTTP/1.1 101 OK\r\nConnection: upgrade\r\nUpgrade: talk\r\n\r\n'; exec tr a-z A-Z
+              while read -r line && [ ${#line} -gt 1 ]; do :; done
+              printf 'HTTP/1.1 101 OK\r\nConnection: upgrade\r\nUpgrade: talk\r\n\r\n'
+              read -r line; echo "$line" | tr a-z A-Z
     ---
     apiVersion: v1
     kind: Service
@@ -70,7 +72,7 @@ tls.sendall(b'GET {API}/pods/web:9000/proxy HTTP/1.1\r\nHost: a\r\nConnection: u
 answer = tls.makefile('rb')
 print(answer.readline().split()[1].decode())
 while answer.readline().strip(): pass
-tls.sendall(b'hello' * 4000)
+tls.sendall(b'hello\n')
 print(answer.read(5).decode())"
     );
     cluster.write("talk.py", talk);
