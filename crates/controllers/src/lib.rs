@@ -24,7 +24,7 @@ mod replica_set;
 mod role_aggregation;
 mod stranded_pods;
 mod template;
-mod volume_protection;
+mod volumes;
 
 use skerry_reconcile::{Api, Informers};
 
@@ -49,7 +49,7 @@ pub async fn run(client: kube::Client, informers: Informers, config: Config) {
         deployment::run(&context),
         daemon_set::run(&context),
         role_aggregation::run(&context),
-        volume_protection::run(&context),
+        volumes::run(&context),
         endpoint_slice::run(&context),
         stranded_pods::run(&context),
         namespace_defaults::run(&context, config.root_ca_pem),

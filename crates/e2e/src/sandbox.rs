@@ -159,6 +159,9 @@ impl Sandbox {
         command
             .env("PATH", format!("{}:{}", self.path("bin").display(), system_path()))
             .env("SKERRY_DATA_DIR", self.path("data"))
+            // How full the machine is must not decide a test.
+            .env("SKERRY_EVICTION_HARD", "memory.available<0%")
+            .env("SKERRY_IMAGE_GC_HIGH_THRESHOLD", "100")
             .env("KUBECONFIG", self.path("data/kubeconfig"))
             .env("KUBECACHEDIR", self.path("kube-cache"))
             .env("KUBERC", "off")

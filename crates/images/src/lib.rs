@@ -26,4 +26,4 @@ pub use image::{Image, ImageConfig};
 pub use import::Progress;
 pub use pull::{Credential, CredentialError};
 pub use reference::{Reference, ReferenceError};
-pub use store::{ImageStore, Removal};
+pub use store::{ImageStore, Removal, Stored};

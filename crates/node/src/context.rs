@@ -8,6 +8,8 @@ use skerry_runtime::Runtime;
 use tokio::sync::Semaphore;
 
 use crate::objects::Objects;
+use crate::pressure::Pressure;
+use crate::storage::Storage;
 
 /// What all pods of the node share.
 pub struct Context {
@@ -21,6 +23,8 @@ pub struct Context {
     /// Holds a directory for each pod that has volumes, named by its uid.
     pub volumes_dir: PathBuf,
     pub objects: Objects,
+    pub storage: Storage,
+    pub pressure: Pressure,
     pub capacity: Resources,
     /// Bounds the OCI runtimes that run at once: each takes megabytes, and a crowd of them finishes no sooner.
     pub launches: Semaphore,

@@ -5,15 +5,22 @@
 #![forbid(unsafe_code)]
 
 mod context;
+mod images;
 mod logs;
 mod machine;
 mod node;
 mod objects;
 mod pod;
 mod pods;
+mod pressure;
 mod probe;
 mod registration;
+mod residents;
+mod stats;
+mod storage;
 
+pub use images::ImageCollection;
 pub use machine::default_name;
 pub use node::{Config, Error, Node};
+pub use pressure::{ThresholdError, Thresholds};
 pub use skerry_runtime::{Error as HostError, check_host, supervisor};

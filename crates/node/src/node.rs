@@ -1,18 +1,22 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use skerry_images::ImageStore;
 use skerry_network::PodNetwork;
-use skerry_reconcile::{Api, ApiError, Event, Informer, Key, Meta, ObjectRef, Recorder, Subscription};
+use skerry_reconcile::{Api, ApiError, Event, Informer, Informers, Key, Meta, ObjectRef, Recorder, Subscription};
 use skerry_runtime::{Runtime, Task, files};
 use tokio::sync::Semaphore;
 
 use crate::context::Context;
+use crate::images::{self, ImageCollection};
 use crate::machine::Machine;
 use crate::objects::Objects;
 use crate::pods::Pods;
-use crate::{logs, registration};
+use crate::pressure::{self, Pressure, Thresholds};
+use crate::storage::{self, Storage};
+use crate::{logs, registration, stats};
 
 /// Clients look for this name in Events and managedFields.
 const COMPONENT: &str = "kubelet";
@@ -20,12 +24,16 @@ const COMPONENT: &str = "kubelet";
 #[derive(Clone, Debug)]
 pub struct Config {
     pub name: String,
-    /// The node keeps its state in `node` below this.
+    /// The node keeps its state in `node` below this, and persistent volumes in `volumes`.
     pub data_dir: PathBuf,
     /// Absolute, or relative to the root on cgroup v2 and to this process's cgroup on v1.
     pub cgroup_parent: Option<String>,
     /// The Kubernetes version to report, such as `v1.34.0`.
     pub version: String,
+    pub eviction_hard: Thresholds,
+    /// How long a condition of pressure outlasts its cause.
+    pub pressure_transition_period: Duration,
+    pub image_collection: ImageCollection,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -53,6 +61,7 @@ impl Node {
     pub async fn start(
         config: Config,
         client: kube::Client,
+        informers: &Informers,
         images: ImageStore,
         network: PodNetwork,
     ) -> Result<Self, Error> {
@@ -61,7 +70,8 @@ impl Node {
         let (runtime, tasks) = Runtime::start(&dir, config.cgroup_parent.as_deref()).await?;
         let machine = Machine::inspect(&dir)?;
         let api = Api::new(client.clone(), COMPONENT);
-        let node = registration::describe(&config, &machine, &network, &runtime.name());
+        let pressure = Pressure::new(&config, dir.clone(), images.directory().to_owned())?;
+        let node = registration::describe(&config, &machine, &network, &runtime.name(), &pressure);
         let meta = registration::register(&api, &Key::cluster(&config.name), &node).await?;
 
         let context = Arc::new(Context {
@@ -73,6 +83,8 @@ impl Node {
             sandboxes_dir: files::create_private_dir(&dir.join("sandboxes"))?,
             volumes_dir: files::create_private_dir(&dir.join("pods"))?,
             objects: Objects::new(client),
+            storage: Storage::new(&config.name, &config.data_dir, informers)?,
+            pressure,
             capacity: machine.capacity(),
             launches: Semaphore::new(machine.cpus * 4),
         });
@@ -88,12 +100,17 @@ impl Node {
 
     /// The kubelet's routes. They trust their caller, who must have authorised the request.
     pub fn router(&self) -> axum::Router {
-        logs::router(self.pods.clone())
+        logs::router(self.pods.clone()).merge(stats::router(&self.meta.name, self.pods.clone()))
     }
 
     /// Runs until it is dropped.
     pub async fn run(self) {
-        registration::keep_lease(&self.context.api, &self.meta).await;
+        tokio::join!(
+            registration::keep_lease(&self.context.api, &self.meta),
+            storage::provision(self.context.clone()),
+            pressure::monitor(self.context.clone(), self.pods.clone(), self.meta.clone()),
+            images::report(&self.context, self.meta.key()),
+        );
     }
 }
 

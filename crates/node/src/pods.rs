@@ -11,6 +11,7 @@ use tokio::task::AbortHandle;
 
 use crate::context::Context;
 use crate::pod::{self, Failure, Leftovers, Note, Pod, View, Wanted};
+use crate::pressure::EVICTED;
 
 pub struct Pods {
     context: Arc<Context>,
@@ -66,7 +67,11 @@ impl Pods {
             handle.wanted.send_modify(|wanted| wanted.pod = Arc::new(pod.clone()));
             return;
         }
-        self.spawn(Wanted::new(pod.clone()), leftovers());
+        let leftovers = leftovers();
+        let is_new = pod.status.start_time.is_none() && !leftovers.sandbox;
+        let refusal = self.context.pressure.refusal(pod).filter(|_| is_new);
+        let eviction = refusal.map(|message| Failure { reason: EVICTED, message, is_eviction: false });
+        self.spawn(Wanted { eviction, ..Wanted::new(pod.clone()) }, leftovers);
     }
 
     fn forget(&self, uid: &str) {
@@ -89,6 +94,15 @@ impl Pods {
 
     pub fn view(&self, key: &Key) -> Option<watch::Receiver<View>> {
         self.workers.lock().values().find(|handle| handle.is_for(key)).map(|handle| handle.view.clone())
+    }
+
+    /// Every pod that is still in the API.
+    pub fn list(&self) -> Vec<(Arc<Pod>, watch::Receiver<View>)> {
+        let entry = |handle: &Handle| {
+            let wanted = handle.wanted.borrow();
+            (!wanted.gone).then(|| (wanted.pod.clone(), handle.view.clone()))
+        };
+        self.workers.lock().values().filter_map(entry).collect()
     }
 
     /// Stops a pod without grace, records an Event, and reports the pod as Failed for this reason. Returns at once.

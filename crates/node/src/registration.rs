@@ -9,6 +9,7 @@ use skerry_reconcile::{Api, ApiError, Key, Meta, Patch, Resource};
 
 use crate::Config;
 use crate::machine::Machine;
+use crate::pressure::{self, Pressure, Signal};
 
 pub const NODES: Resource = Resource::new("v1", "Node", "nodes");
 const LEASES: Resource = Resource::new("coordination.k8s.io/v1", "Lease", "leases");
@@ -17,13 +18,19 @@ const LEASE_DURATION: Duration = Duration::from_secs(40);
 const MAX_PODS: u32 = 110;
 
 /// The Node as this machine is now.
-pub fn describe(config: &Config, machine: &Machine, network: &PodNetwork, runtime: &str) -> Value {
+pub fn describe(config: &Config, machine: &Machine, network: &PodNetwork, runtime: &str, pressure: &Pressure) -> Value {
     let capacity = json!({
         "cpu": machine.cpus.to_string(),
         "memory": format!("{}Ki", machine.memory_bytes / 1024),
         "ephemeral-storage": format!("{}Ki", machine.disk_bytes / 1024),
         "pods": MAX_PODS.to_string(),
     });
+    let mut allocatable = capacity.clone();
+    for (signal, bytes) in [(Signal::Memory, machine.memory_bytes), (Signal::NodeSpace, machine.disk_bytes)] {
+        let usable = bytes.saturating_sub(config.eviction_hard.reserve(signal, bytes));
+        allocatable[signal.resource()] = format!("{}Ki", usable / 1024).into();
+    }
+    let [memory, disk] = pressure::conditions(&pressure.conditions());
     let (now, pod_cidr) = (format!("{:.0}", Timestamp::now()), network.config().pod_cidr.to_string());
     json!({
         "apiVersion": "v1",
@@ -41,12 +48,12 @@ pub fn describe(config: &Config, machine: &Machine, network: &PodNetwork, runtim
         "spec": {"podCIDR": pod_cidr, "podCIDRs": [pod_cidr]},
         "status": {
             "capacity": capacity,
-            "allocatable": capacity,
+            "allocatable": allocatable,
             "addresses": [
                 {"type": "InternalIP", "address": network.node_address()},
                 {"type": "Hostname", "address": config.name},
             ],
-            "conditions": [{
+            "conditions": [memory, disk, {
                 "type": "Ready",
                 "status": "True",
                 "reason": "KubeletReady",

@@ -61,6 +61,11 @@ impl Cgroups {
         self.dirs(cgroup).filter_map(|dir| fs::read_to_string(dir.join(file)).ok()).any(|t| t.lines().any(counts_kills))
     }
 
+    /// A file of `cgroup`, from whichever hierarchy has it.
+    pub fn read(&self, cgroup: &Path, file: &str) -> Option<String> {
+        self.dirs(cgroup).find_map(|dir| fs::read_to_string(dir.join(file)).ok())
+    }
+
     /// Kills whatever is in `cgroup`, and removes it.
     pub fn destroy(&self, cgroup: &Path) -> Result<(), Error> {
         self.dirs(cgroup).try_for_each(|dir| destroy_dir(&dir))

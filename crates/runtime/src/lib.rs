@@ -19,6 +19,8 @@ mod runtime;
 mod sandbox;
 pub mod supervisor;
 mod task;
+pub mod tree;
+mod usage;
 mod user;
 
 pub use bundle::{ContainerSpec, Limits, Mount, Stdio};
@@ -30,4 +32,5 @@ pub use process::{Signal, parse_signal};
 pub use runtime::Runtime;
 pub use sandbox::{Namespace, Sandbox};
 pub use task::{Exit, Task, TaskId};
+pub use usage::Usage;
 pub use user::UserSpec;

@@ -71,7 +71,7 @@ pub fn remove_tree(dir: &Path) -> Result<(), Error> {
     fs::remove_dir(dir).context("remove", dir)
 }
 
-fn by_descriptor(file: &OwnedFd) -> PathBuf {
+pub(crate) fn by_descriptor(file: &OwnedFd) -> PathBuf {
     format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
 

@@ -75,7 +75,10 @@ fn oci_image(spool: &Spool, name: Option<Reference>, mut entries: Vec<Descriptor
         let configuration = Configuration::parse(&configuration, manifest.layers.len())?;
         let layer = |layer: Descriptor| Ok((spool.find(&blob_name(&layer.digest))?, Some(layer.digest)));
         let layers = manifest.layers.into_iter().map(layer).collect::<Result<_>>()?;
-        return Ok(Archived { source: Source { names: Vec::from_iter(name), manifests, configuration }, layers });
+        return Ok(Archived {
+            source: Source { names: Vec::from_iter(name), manifests, configuration, pulled: false },
+            layers,
+        });
     }
     Err(manifest::indexes_too_deep())
 }
@@ -109,7 +112,7 @@ fn docker_images(spool: &Spool) -> Result<Vec<Archived>> {
         let configuration = Configuration::parse(&bytes, layers.len())?;
         let names = tags.iter().map(|tag| parse_name(tag)).collect::<Result<_>>()?;
         let layers = layers.iter().map(|name| Ok((spool.find(name)?, None))).collect::<Result<_>>()?;
-        Ok(Archived { source: Source { names, manifests: Vec::new(), configuration }, layers })
+        Ok(Archived { source: Source { names, manifests: Vec::new(), configuration, pulled: false }, layers })
     };
     let items: Vec<Item> = manifest::parse("manifest.json", &spool.document("manifest.json")?)?;
     check_count(items.iter().map(|item| item.repo_tags.as_ref().map_or(0, Vec::len).max(1)).sum())?;

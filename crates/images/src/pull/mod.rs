@@ -85,7 +85,7 @@ async fn pull_from(store: &ImageStore, repository: &Repository<'_>, reference: &
         return Ok(image);
     }
     let configuration = Configuration::parse(&repository.document(&manifest.config).await?, manifest.layers.len())?;
-    let source = Source { names: vec![reference.clone()], manifests, configuration };
+    let source = Source { names: vec![reference.clone()], manifests, configuration, pulled: true };
     let owner = store.clone();
     let (transaction, missing, source) = blocking(move || {
         let mut transaction = Transaction::begin(&owner)?;

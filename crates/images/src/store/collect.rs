@@ -24,7 +24,9 @@ impl ImageStore {
             index.write(&self.shared.root)?;
         }
         // The change is committed, so this must not fail it. The next one tries again.
-        if let Err(error) = self.discard_unlisted_layers(&index, &lock, &mut garbage) {
+        if let Err(error) =
+            self.discard_unlisted_layers(&index, &lock, &mut garbage).and(self.discard_unlisted_uses(&index))
+        {
             tracing::warn!("unused layers stay on disk: {error}");
         }
         Ok(outcome)

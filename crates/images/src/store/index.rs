@@ -33,6 +33,9 @@ pub(super) struct NameRecord {
     pub image: Digest,
     /// The digests of the indexes and the manifest that led to the image, outermost first.
     pub manifests: Vec<Digest>,
+    /// From a registry, and so can be had again.
+    #[serde(default)]
+    pub pulled: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 //! index.json   names, images and layers
 //! l/NUMBER/    an unpacked layer; l/0 is empty, for images that have none
 //! pins/OWNER   a symbolic link whose target is the id of an image in use
+//! uses/ID      an empty file whose time says when the image was last used
 //! tmp/RANDOM/  work in progress, locked by the process that does it
 //! lock         exclusive to change the index; shared to pin an image or lease a layer
 //! ```
@@ -16,6 +17,7 @@ mod index;
 mod pins;
 mod scratch;
 mod transaction;
+mod usage;
 
 use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
@@ -29,10 +31,12 @@ use crate::pull::Pulls;
 use crate::{Image, Reference};
 use index::{Index, NameRecord};
 pub(crate) use transaction::{Missing, Source, Transaction};
+pub use usage::Stored;
 
 const LAYERS: &str = "l";
 const PINS: &str = "pins";
 const SCRATCH: &str = "tmp";
+const USES: &str = "uses";
 const EMPTY_LAYER: u64 = 0;
 
 /// A node's images. Clones are cheap, and any number of processes may use one directory at once.
@@ -67,7 +71,7 @@ impl ImageStore {
     /// Opens or creates the store in `directory`, and clears away what an interrupted process left there.
     pub fn open(directory: &Path) -> Result<Self> {
         // Layers hold set-uid programs and device files, which must be out of other users' reach.
-        for path in [LAYERS, PINS, SCRATCH].map(|name| directory.join(name)) {
+        for path in [LAYERS, PINS, SCRATCH, USES].map(|name| directory.join(name)) {
             DirBuilder::new().recursive(true).mode(0o700).create(&path).on("create", &path)?;
         }
         let root = directory.canonicalize().on("open", directory)?;
@@ -78,6 +82,10 @@ impl ImageStore {
         fs::set_permissions(&empty, fs::Permissions::from_mode(0o755)).on("create", &empty)?;
         store.update(|_| Ok(()))?;
         Ok(store)
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.shared.root
     }
 
     /// The image of that name. Unless the store has changed, this costs one `stat`.

@@ -18,11 +18,12 @@ impl ImageStore {
         let path = self.pin_path(owner)?;
         let _lock = self.lock(File::lock_shared)?;
         let index = self.index()?;
-        let is_listed = Digest::parse(&image.id).is_some_and(|id| index.images.contains_key(&id));
+        let listed = Digest::parse(&image.id).filter(|id| index.images.contains_key(id));
         // An image that was removed and imported again has other directories.
-        if !is_listed || !image.layers.iter().all(|layer| layer.exists()) {
+        let Some(id) = listed.filter(|_| image.layers.iter().all(|layer| layer.exists())) else {
             return Err(Error::Removed(image.id.clone()));
-        }
+        };
+        self.mark_used(&id);
         if_found(fs::remove_file(&path)).on("replace", &path)?;
         std::os::unix::fs::symlink(&image.id, &path).on("create", &path)
     }
@@ -35,6 +36,7 @@ impl ImageStore {
         let is_named = {
             let _lock = self.lock(File::lock_shared)?;
             if_found(fs::remove_file(&path)).on("delete", &path)?;
+            self.mark_used(&image);
             self.index()?.is_named(&image)
         };
         if is_named { Ok(()) } else { self.update(|_| Ok(())) }

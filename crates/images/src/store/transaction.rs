@@ -21,6 +21,7 @@ pub(crate) struct Source {
     /// The digests of the indexes and the manifest that led to it, outermost first.
     pub manifests: Vec<Digest>,
     pub configuration: Configuration,
+    pub pulled: bool,
 }
 
 /// Layers are staged under their chain ids: a new one as a directory, one that the store has as a symbolic link,
@@ -97,10 +98,12 @@ impl Transaction {
         self.store.update(|index| {
             self.move_layers_in(index)?;
             let mut added = Vec::new();
-            for Source { names, manifests, configuration } in sources {
+            for Source { names, manifests, configuration, pulled } in sources {
                 let image = ImageRecord { config: configuration.run.clone(), layers: configuration.chain_ids() };
                 index.images.insert(configuration.id.clone(), image);
-                let record = NameRecord { image: configuration.id.clone(), manifests: manifests.clone() };
+                let record =
+                    NameRecord { image: configuration.id.clone(), manifests: manifests.clone(), pulled: *pulled };
+                self.store.mark_used(&configuration.id);
                 for name in names {
                     index.names.insert(name.to_string(), record.clone());
                     added.push((name.clone(), self.store.image(index, name, &record)?));

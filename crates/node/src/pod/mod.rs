@@ -13,7 +13,7 @@ pub mod spec;
 mod state;
 mod status;
 mod support;
-mod volume;
+pub mod volume;
 mod worker;
 
 pub use spec::Pod;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use skerry_reconcile::kinds::Resources;
+use skerry_reconcile::kinds::{Resources, Toleration};
 use skerry_reconcile::{Meta, Object, Projection, Resource};
 
 use super::Note;
@@ -73,6 +73,8 @@ pub struct Spec {
     pub image_pull_secrets: Vec<Reference>,
     pub readiness_gates: Vec<ReadinessGate>,
     pub node_name: String,
+    pub priority: i32,
+    pub tolerations: Vec<Toleration>,
     pub service_account_name: String,
     pub hostname: String,
     pub subdomain: String,
@@ -208,6 +210,7 @@ pub struct Security {
     pub run_as_group: Option<u32>,
     pub run_as_non_root: Option<bool>,
     pub fs_group: Option<u32>,
+    pub fs_group_change_policy: String,
     pub supplemental_groups: Vec<u32>,
     pub supplemental_groups_policy: String,
     pub capabilities: CapabilityChanges,

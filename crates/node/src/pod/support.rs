@@ -1,7 +1,6 @@
 //! Names the fields of a pod that the node does not honour.
 
 use super::spec::{Container, OtherFields, Pod};
-use super::volume::spec::Source;
 
 /// A container that uses one of these would misbehave without it, so it is not started.
 const BLOCKING: [&str; 3] = ["volumeDevices", "restartPolicy", "restartPolicyRules"];
@@ -40,11 +39,6 @@ pub fn blocking(pod: &Pod, container: &Container) -> Vec<String> {
 pub fn ignored(pod: &Pod) -> Vec<String> {
     let mut paths: Vec<_> = among(&pod.spec.other, &IGNORED_IN_POD, "spec.".into()).collect();
     paths.extend(among(&pod.spec.security_context.other, &IGNORED_IN_SECURITY, "spec.securityContext.".into()));
-    for volume in &pod.spec.volumes {
-        if matches!(&volume.source, Source::EmptyDir(dir) if dir.medium.is_empty() && !dir.size_limit.is_empty()) {
-            paths.push(format!("spec.volumes{{{}}}.emptyDir.sizeLimit", volume.name));
-        }
-    }
     for (index, container) in pod.containers().enumerate() {
         let path = field_path(pod, index);
         paths.extend(among(&container.other, &IGNORED_IN_CONTAINER, format!("{path}.")));

@@ -1,6 +1,7 @@
 //! PersistentVolumeClaims.
 
 use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::{Value, json};
 use skerry_schema::{Quantity, selector::LabelSelector};
 
 use crate::{Key, Meta, Object, Projection, Resource};
@@ -101,6 +102,23 @@ impl Claim {
     /// Also true of a claim that has since lost its volume.
     pub fn is_bound(&self) -> bool {
         !self.spec.volume_name.is_empty() && self.metadata.annotations.get(Self::BIND_COMPLETED).is_some()
+    }
+
+    pub fn holds_volume(&self) -> bool {
+        self.status.phase == ClaimPhase::Bound
+    }
+
+    /// The `claimRef` of its volume.
+    pub fn reference(&self) -> Value {
+        let Meta { namespace, name, uid, resource_version, .. } = &self.metadata;
+        json!({
+            "apiVersion": Self::RESOURCE.api_version,
+            "kind": Self::RESOURCE.kind,
+            "namespace": namespace,
+            "name": name,
+            "uid": uid,
+            "resourceVersion": resource_version.to_string(),
+        })
     }
 }
 

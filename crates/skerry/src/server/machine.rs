@@ -72,9 +72,13 @@ impl Machine {
             data_dir: data_dir.to_owned(),
             cgroup_parent: options.cgroup_parent.clone(),
             version: KUBERNETES_VERSION.to_owned(),
+            eviction_hard: options.eviction_hard.clone(),
+            pressure_transition_period: options.eviction_pressure_transition_period,
+            image_collection: options.image_collection()?,
         };
         let images = ImageStore::open(&data_dir.join("images"))?;
-        let node = Node::start(config, client(server, Component::Node(&self.name)), images, self.network).await?;
+        let node =
+            Node::start(config, client(server, Component::Node(&self.name)), informers, images, self.network).await?;
         server.connect_node(&self.name, node.router());
         components.start("node", node.run());
         Ok(())

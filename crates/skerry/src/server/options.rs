@@ -1,9 +1,11 @@
 //! The flags of `skerry server`.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use clap::Args;
-use clap::builder::BoolishValueParser;
+use clap::builder::{BoolishValueParser, RangedI64ValueParser};
+use skerry_node::{ImageCollection, Thresholds};
 
 #[derive(Args)]
 pub struct Options {
@@ -25,4 +27,39 @@ pub struct Options {
     /// The port, on every address, where Ingresses are served over HTTP
     #[arg(long, env = "SKERRY_INGRESS_HTTP_PORT", default_value_t = 80, value_name = "PORT")]
     pub ingress_http_port: u16,
+    /// How little memory and disk may be left before pods are evicted; empty for never
+    #[arg(long, env = "SKERRY_EVICTION_HARD", default_value = Thresholds::DEFAULT, value_name = "SIGNAL<AMOUNT,…")]
+    pub eviction_hard: Thresholds,
+    /// How long the node reports pressure after it has ended
+    #[arg(long, env = "SKERRY_EVICTION_PRESSURE_TRANSITION_PERIOD", default_value = "5m", value_parser = duration, value_name = "DURATION")]
+    pub eviction_pressure_transition_period: Duration,
+    /// How full the disk must be for unused images to be removed; 100 for never
+    #[arg(long, env = "SKERRY_IMAGE_GC_HIGH_THRESHOLD", default_value_t = 85, value_parser = percent(), value_name = "PERCENT")]
+    pub image_gc_high_threshold: u8,
+    /// How full the removal of unused images leaves the disk
+    #[arg(long, env = "SKERRY_IMAGE_GC_LOW_THRESHOLD", default_value_t = 80, value_parser = percent(), value_name = "PERCENT")]
+    pub image_gc_low_threshold: u8,
+    /// How long an image must have been unused to be removed
+    #[arg(long, env = "SKERRY_MINIMUM_IMAGE_TTL_DURATION", default_value = "2m", value_parser = duration, value_name = "DURATION")]
+    pub minimum_image_ttl_duration: Duration,
+}
+
+impl Options {
+    pub fn image_collection(&self) -> anyhow::Result<ImageCollection> {
+        let (high_percent, low_percent) = (self.image_gc_high_threshold, self.image_gc_low_threshold);
+        anyhow::ensure!(
+            low_percent <= high_percent,
+            "--image-gc-low-threshold ({low_percent}) must not be above --image-gc-high-threshold ({high_percent})"
+        );
+        Ok(ImageCollection { high_percent, low_percent, minimum_age: self.minimum_image_ttl_duration })
+    }
+}
+
+fn percent() -> RangedI64ValueParser<u8> {
+    clap::value_parser!(u8).range(0..=100)
+}
+
+/// Such as `90s` or `1h30m`.
+fn duration(text: &str) -> Result<Duration, jiff::Error> {
+    text.parse::<jiff::SignedDuration>()?.try_into()
 }

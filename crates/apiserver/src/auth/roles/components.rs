@@ -56,6 +56,7 @@ pub fn roles() -> Vec<Value> {
                 rule("create update patch", "core", "nodes nodes/status pods/status"),
                 rule("create", "core", "serviceaccounts/token"),
                 rule("delete", "core", "pods"),
+                rule("create patch delete", "core", "persistentvolumes"),
                 rule(&format!("get {WRITE}"), "coordination.k8s.io", "leases"),
                 events(),
             ],

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use skerry_runtime::{files, mounts};
 
+use super::super::Pod;
 use super::Error;
 use super::spec::{Source, Volume};
+use crate::context::Context;
 
 const VOLUMES: &str = "volumes";
 const SUB_PATHS: &str = "subpaths";
@@ -21,15 +23,15 @@ pub struct PodDir {
 }
 
 impl PodDir {
-    pub fn new(path: PathBuf) -> Self {
-        Self { path, removed: Arc::default() }
+    pub fn of(context: &Context, pod: &Pod) -> Self {
+        Self { path: context.volumes_dir.join(&*pod.meta.uid), removed: Arc::default() }
     }
 
     /// What a container sees of the volume.
     pub fn root(&self, volume: &Volume) -> PathBuf {
         match &volume.source {
             Source::HostPath(host) => PathBuf::from("/").join(&host.path),
-            Source::EmptyDir(_) | Source::Projected(_) | Source::Unsupported(_) => {
+            Source::EmptyDir(_) | Source::Projected(_) | Source::Claim(_) | Source::Unsupported(_) => {
                 self.path.join(VOLUMES).join(&volume.name)
             }
         }

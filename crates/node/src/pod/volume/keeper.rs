@@ -4,17 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
+use tokio::time::Instant;
 
 use super::super::Pod;
 use super::projection::Projection;
 use super::spec::{Source, Volume};
-use super::{Error, PodDir, local};
+use super::{Error, PodDir, claim, local};
 use crate::context::Context;
 
 /// A new namespace's account and certificate may appear a moment after its first pod.
 const FIRST_RETRY: Duration = Duration::from_millis(4);
 /// A failure is worth an Event only once it has lasted about this long.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// A claim is bound only after its first pod has come to the node.
+const BINDING_PATIENCE: Duration = Duration::from_secs(2);
 const LAST_RETRY: Duration = Duration::from_secs(30);
 
 pub enum Progress {
@@ -36,6 +39,7 @@ impl Keeper {
     pub async fn run(self, report: impl Fn(Progress)) {
         let mut projection = match &self.volume.source {
             Source::Projected(projected) => Some(Projection::new(&self, projected)),
+            Source::Claim(_) => return self.await_claim(report).await,
             _ => None,
         };
         let (mut ready, mut pause) = (false, FIRST_RETRY);
@@ -46,10 +50,7 @@ impl Keeper {
             };
             match &outcome {
                 Ok(()) if !std::mem::replace(&mut ready, true) => report(Progress::Ready),
-                Err(error) if pause > PATIENCE => report(Progress::Failed(format!(
-                    "MountVolume.SetUp failed for volume {:?} : {error}",
-                    self.volume.name
-                ))),
+                Err(error) if pause > PATIENCE => report(self.failure(error)),
                 _ => {}
             }
             match (&mut projection, &outcome) {
@@ -62,6 +63,26 @@ impl Keeper {
         }
     }
 
+    /// Other claims' changes wake it too, so it complains by the clock and not by its tries.
+    async fn await_claim(&self, report: impl Fn(Progress)) {
+        let mut changes = self.context.storage.changes();
+        let (mut pause, mut complain_at) = (BINDING_PATIENCE, Instant::now() + BINDING_PATIENCE);
+        loop {
+            changes.mark_unchanged();
+            let Err(error) = self.prepare().await else { return report(Progress::Ready) };
+            if Instant::now() >= complain_at {
+                report(self.failure(&error));
+                pause = (pause * 2).min(LAST_RETRY);
+                complain_at = Instant::now() + pause;
+            }
+            let _ = tokio::time::timeout_at(complain_at, changes.changed()).await;
+        }
+    }
+
+    fn failure(&self, error: &Error) -> Progress {
+        Progress::Failed(format!("MountVolume.SetUp failed for volume {:?} : {error}", self.volume.name))
+    }
+
     /// For the types whose content is not the node's business.
     async fn prepare(&self) -> Result<(), Error> {
         let (root, pod) = (self.dir.root(&self.volume), self.pod.borrow().clone());
@@ -69,6 +90,7 @@ impl Keeper {
         match self.volume.source.clone() {
             Source::EmptyDir(spec) => self.dir.change(move || local::empty_dir(&root, &spec, &pod, memory)).await,
             Source::HostPath(spec) => self.dir.change(move || local::host_path(&root, &spec.r#type)).await,
+            Source::Claim(source) => claim::prepare(self, &source).await,
             Source::Projected(_) => Ok(()),
             Source::Unsupported(name) => Err(Error::Unsupported(format!("{name} volumes"))),
         }

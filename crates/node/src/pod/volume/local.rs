@@ -5,7 +5,6 @@ use std::os::unix::fs::{FileTypeExt, chown};
 use std::path::Path;
 
 use skerry_runtime::{Context, files, mounts};
-use skerry_schema::Quantity;
 
 use super::super::spec::{Container, Pod};
 use super::Error;
@@ -37,11 +36,10 @@ pub fn in_memory(root: &Path, group: Option<u32>, bytes: i64) -> Result<(), Erro
 
 /// The least of the volume's limit, the pod's and the node's.
 fn memory_size(spec: &EmptyDir, pod: &Pod, node_memory: i64) -> i64 {
-    let own = spec.size_limit.parse().ok().and_then(|limit: Quantity| limit.to_units().try_into().ok());
     let limit = |container: &Container| Some(container.resources.limits.memory).filter(|n| *n > 0);
     let mains = pod.spec.containers.iter().try_fold(0_i64, |sum, main| Some(sum.saturating_add(limit(main)?)));
     let all = mains.and_then(|sum| pod.spec.init_containers.iter().try_fold(sum, |n, init| Some(n.max(limit(init)?))));
-    [own, all].into_iter().flatten().filter(|bytes| *bytes > 0).fold(node_memory, i64::min)
+    [spec.limit(), all].into_iter().flatten().filter(|bytes| *bytes > 0).fold(node_memory, i64::min)
 }
 
 pub fn host_path(path: &Path, kind: &str) -> Result<(), Error> {

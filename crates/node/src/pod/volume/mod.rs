@@ -3,6 +3,7 @@
 //! A new type of volume is a variant of [`spec::Source`], with an arm in [`Keeper`] that prepares it and one in
 //! [`PodDir::root`] that says where it is.
 
+mod claim;
 mod dir;
 mod keeper;
 mod local;
@@ -41,6 +42,10 @@ pub enum Error {
     LongPath,
     #[error("hostPath type check failed: {path} is not a {expected}")]
     WrongType { path: String, expected: &'static str },
+    #[error("error processing PVC {key}: {cause}")]
+    Claim { key: skerry_reconcile::Key, cause: crate::storage::Unusable },
+    #[error("path {0:?} does not exist, or is not a directory")]
+    NoDirectory(std::path::PathBuf),
     #[error("cannot find volume {0:?} to mount into the container")]
     NoVolume(String),
     #[error("failed to prepare subPath for volumeMount {volume:?}: {cause}")]

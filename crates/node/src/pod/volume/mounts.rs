@@ -32,7 +32,9 @@ pub fn requests(dir: &PodDir, pod: &Pod, container: &Container, env: &mut Enviro
         let mount = Mount {
             source: dir.root(volume),
             destination: normalise(&spec.mount_path),
-            read_only: spec.read_only || is_projected,
+            read_only: spec.read_only
+                || is_projected
+                || matches!(&volume.source, Source::Claim(claim) if claim.read_only),
             follows_host: spec.mount_propagation == "HostToContainer",
         };
         let sub_path = sub_path.map(|path| (path, dir.sub_path(&container.name, index)));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use skerry_schema::Quantity;
 
 use super::super::spec::{FieldReference, ResourceReference};
 use crate::objects::Kind;
@@ -23,6 +24,7 @@ pub enum Source {
     HostPath(HostPath),
     /// A ConfigMap, Secret or downward API volume is a projection of one part.
     Projected(Projected),
+    Claim(ClaimSource),
     /// Holds the name of the type.
     Unsupported(String),
 }
@@ -32,6 +34,25 @@ pub enum Source {
 pub struct EmptyDir {
     pub medium: String,
     pub size_limit: String,
+}
+
+impl EmptyDir {
+    pub fn is_on_disk(&self) -> bool {
+        self.medium.is_empty()
+    }
+
+    /// In bytes.
+    pub fn limit(&self) -> Option<i64> {
+        i64::try_from(self.size_limit.parse::<Quantity>().ok()?.to_units()).ok().filter(|bytes| *bytes > 0)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClaimSource {
+    /// An ephemeral volume has none: its claim is named after the pod and the volume.
+    pub claim_name: Option<String>,
+    pub read_only: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -107,6 +128,8 @@ enum Declared {
     EmptyDir(EmptyDir),
     HostPath(HostPath),
     Projected(Projected),
+    #[serde(alias = "ephemeral")]
+    PersistentVolumeClaim(ClaimSource),
     #[serde(untagged)]
     Part(Part),
 }
@@ -117,6 +140,7 @@ impl From<Declared> for Source {
             Declared::EmptyDir(dir) => return Self::EmptyDir(dir),
             Declared::HostPath(path) => return Self::HostPath(path),
             Declared::Projected(projected) => return Self::Projected(projected),
+            Declared::PersistentVolumeClaim(claim) => return Self::Claim(claim),
             Declared::Part(part) => part,
         };
         let default_mode = match &part {

@@ -21,7 +21,7 @@ pub(super) struct Volumes {
 
 impl Volumes {
     pub fn new(context: &Context, pod: &Arc<Pod>) -> Self {
-        let dir = PodDir::new(context.volumes_dir.join(&*pod.meta.uid));
+        let dir = PodDir::of(context, pod);
         Self { dir, pod: watch::Sender::new(pod.clone()), keepers: Vec::new() }
     }
 

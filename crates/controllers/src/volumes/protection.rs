@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use skerry_reconcile::{Api, Change, Informer, Key, Meta, Object, Projection, Queue, Resource, kinds::PodSummary};
+use skerry_reconcile::{
+    Api, Change, Informer, Key, Meta, Object, Projection, Queue,
+    kinds::{Claim, PodSummary, Volume, VolumePhase},
+};
 
 use crate::{
     CONCURRENCY, Context,
@@ -13,44 +16,6 @@ use crate::{
 
 const CLAIM_FINALIZER: &str = "kubernetes.io/pvc-protection";
 const VOLUME_FINALIZER: &str = "kubernetes.io/pv-protection";
-
-#[derive(Deserialize)]
-struct Claim {
-    metadata: Meta,
-}
-
-impl Object for Claim {
-    fn meta(&self) -> &Meta {
-        &self.metadata
-    }
-}
-
-impl Projection for Claim {
-    const RESOURCE: Resource = Resource::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
-}
-
-#[derive(Deserialize)]
-struct Volume {
-    metadata: Meta,
-    #[serde(default)]
-    status: VolumeStatus,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct VolumeStatus {
-    phase: Box<str>,
-}
-
-impl Object for Volume {
-    fn meta(&self) -> &Meta {
-        &self.metadata
-    }
-}
-
-impl Projection for Volume {
-    const RESOURCE: Resource = Resource::new("v1", "PersistentVolume", "persistentvolumes");
-}
 
 fn is_held(object: &Meta, finalizer: &str) -> bool {
     object.is_deleting() && object.has_finalizer(finalizer)
@@ -62,8 +27,8 @@ fn plan_claim(claim: &Meta, pods: &[Arc<PodSummary>]) -> Option<Action> {
         .then(|| Write::remove_finalizer(Claim::RESOURCE, claim, CLAIM_FINALIZER).into())
 }
 
-fn plan_volume(Volume { metadata, status }: &Volume) -> Option<Action> {
-    (is_held(metadata, VOLUME_FINALIZER) && &*status.phase != "Bound")
+fn plan_volume(Volume { metadata, status, .. }: &Volume) -> Option<Action> {
+    (is_held(metadata, VOLUME_FINALIZER) && status.phase != VolumePhase::Bound)
         .then(|| Write::remove_finalizer(Volume::RESOURCE, metadata, VOLUME_FINALIZER).into())
 }
 
