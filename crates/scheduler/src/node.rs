@@ -2,13 +2,16 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use skerry_reconcile::kinds::{NodeSummary, Resources};
+use skerry_reconcile::{
+    Key,
+    kinds::{HostPort, NodeSummary, PodSummary, Resources},
+};
 
-/// A node as filters and scores see it.
+/// A node that exists.
 #[derive(Clone, Copy)]
 pub struct Candidate<'a> {
     pub node: &'a NodeSummary,
-    pub usage: &'a Usage,
+    pub state: &'a NodeState,
 }
 
 /// Pods can name a node that does not exist, or not yet.
@@ -16,16 +19,27 @@ pub struct Candidate<'a> {
 pub struct NodeState {
     pub node: Option<Arc<NodeSummary>>,
     pub usage: Usage,
+    /// By priority.
+    pub pods: BTreeMap<(i32, Key), Arc<PodSummary>>,
+    pub nominees: BTreeMap<Key, Arc<PodSummary>>,
 }
 
 impl NodeState {
     pub fn candidate(&self) -> Option<Candidate<'_>> {
-        Some(Candidate { node: self.node.as_ref()?, usage: &self.usage })
+        Some(Candidate { node: self.node.as_ref()?, state: self })
+    }
+
+    pub fn is_unused(&self) -> bool {
+        self.node.is_none() && self.usage.pods == 0 && self.pods.is_empty() && self.nominees.is_empty()
+    }
+
+    pub fn pods_below(&self, priority: i32) -> impl Iterator<Item = &Arc<PodSummary>> {
+        self.pods.values().take_while(move |pod| pod.priority < priority)
     }
 }
 
 /// Sums of requests. They are wide enough never to overflow, so a removal undoes an addition exactly.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Usage {
     pub pods: i64,
     milli_cpu: i128,
@@ -33,6 +47,7 @@ pub struct Usage {
     other: BTreeMap<Box<str>, i128>,
     /// The sum of each pod's [`nominal`] CPU and memory.
     pub nominal: [i128; 2],
+    pub ports: Vec<HostPort>,
 }
 
 impl Usage {
@@ -44,17 +59,10 @@ impl Usage {
         }
     }
 
-    pub fn add(&mut self, requests: &Resources) {
-        self.count(requests, 1);
-    }
-
-    pub fn remove(&mut self, requests: &Resources) {
-        self.count(requests, -1);
-    }
-
-    fn count(&mut self, requests: &Resources, pods: i64) {
-        let times = |amount: i64| i128::from(amount) * i128::from(pods);
-        self.pods += pods;
+    /// Adds a pod, with a `change` of 1, or takes it away, with -1.
+    pub fn count(&mut self, PodSummary { requests, host_ports, .. }: &PodSummary, change: i64) {
+        let times = |amount: i64| i128::from(amount) * i128::from(change);
+        self.pods += change;
         self.milli_cpu += times(requests.milli_cpu);
         self.memory += times(requests.memory);
         for (name, amount) in &requests.other {
@@ -62,6 +70,13 @@ impl Usage {
         }
         self.other.retain(|_, sum| *sum != 0);
         self.nominal.iter_mut().zip(nominal(requests)).for_each(|(sum, amount)| *sum += times(amount));
+        for port in host_ports {
+            if change > 0 {
+                self.ports.push(*port);
+            } else if let Some(at) = self.ports.iter().position(|used| used == port) {
+                self.ports.swap_remove(at);
+            }
+        }
     }
 }
 

@@ -1,45 +1,65 @@
-//! Which nodes can take a pod. A new rule is a module, a line in `FILTERS`, and its `Reason`.
+//! Which nodes can take a pod. A new rule is a line in `FILTERS`, and its `Reason`.
 
-mod node_selector;
-mod resources;
-mod taints;
+mod reason;
 
-use std::fmt;
+pub use reason::{Reason, explain};
+use skerry_reconcile::kinds::{NodeRules, NodeSummary, PodSummary, Taint, TaintEffect};
 
-use skerry_reconcile::kinds::Taint;
-
-use crate::{Request, node::Candidate};
+use crate::{node::Usage, request::Request};
 
 /// Adds the reasons why a node cannot take a pod, if there are any.
-type Filter = for<'a> fn(Request<'a>, Candidate<'a>, &mut Vec<Reason<'a>>);
+type Filter = for<'a> fn(&Request<'a>, &NodeSummary, &Usage, &mut Vec<Reason<'a>>);
 
-const FILTERS: [Filter; 4] = [taints::cordon, taints::filter, node_selector::filter, resources::filter];
+/// In upstream's order, which decides what a pod is told.
+const FILTERS: [Filter; 5] = [
+    |request, node, _, reasons| reasons.extend(unsuitability(request.rules(), node)),
+    |request, node, usage, reasons| lack_of_room(request.pod, node, usage, reasons),
+    |request, node, _, reasons| request.volumes.object(node, reasons),
+    |request, node, _, reasons| reasons.extend(request.spread.objection(node)),
+    |request, node, _, reasons| reasons.extend(request.affinity.objection(node)),
+];
 
-pub enum Reason<'a> {
-    Cordoned,
-    Untolerated(&'a Taint),
-    NotSelected,
-    TooManyPods,
-    Insufficient(&'a str),
+/// Whether the pod fits. If not, adds the reasons of the first filter that objects.
+pub fn admits<'a>(request: &Request<'a>, node: &NodeSummary, usage: &Usage, reasons: &mut Vec<Reason<'a>>) -> bool {
+    let before = reasons.len();
+    FILTERS.iter().all(|filter| {
+        filter(request, node, usage, reasons);
+        reasons.len() == before
+    })
 }
 
-impl fmt::Display for Reason<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Cordoned => f.write_str("node(s) were unschedulable"),
-            Self::Untolerated(taint) => write!(f, "node(s) had untolerated taint {{{}: {}}}", taint.key, taint.value),
-            Self::NotSelected => f.write_str("node(s) didn't match Pod's node affinity/selector"),
-            Self::TooManyPods => f.write_str("Too many pods"),
-            Self::Insufficient(resource) => write!(f, "Insufficient {resource}"),
-        }
+/// What rules a node out whatever runs on it.
+pub fn unsuitability(rules: &NodeRules, node: &NodeSummary) -> Option<Reason<'static>> {
+    // `spec.unschedulable` acts as a taint, which daemons tolerate.
+    let cordon =
+        || Taint { key: "node.kubernetes.io/unschedulable".into(), value: "".into(), effect: TaintEffect::NoSchedule };
+    if rules.pinned_node().is_some_and(|name| *name != *node.metadata.name) {
+        Some(Reason::PinnedElsewhere)
+    } else if node.spec.unschedulable && !rules.tolerates(&cordon()) {
+        Some(Reason::Cordoned)
+    } else if !tolerates_all(rules, node) {
+        Some(Reason::Untolerated)
+    } else {
+        (!rules.selects(node)).then_some(Reason::NotSelected)
     }
 }
 
-/// Whether the pod fits. If not, adds the reasons of the first filter that objects.
-pub fn admits<'a>(pod: Request<'a>, candidate: Candidate<'a>, reasons: &mut Vec<Reason<'a>>) -> bool {
-    let before = reasons.len();
-    FILTERS.iter().all(|filter| {
-        filter(pod, candidate, reasons);
-        reasons.len() == before
-    })
+pub fn tolerates_all(rules: &NodeRules, node: &NodeSummary) -> bool {
+    node.spec.taints.iter().all(|taint| taint.effect == TaintEffect::PreferNoSchedule || rules.tolerates(taint))
+}
+
+pub fn lack_of_room<'a>(pod: &'a PodSummary, node: &NodeSummary, usage: &Usage, reasons: &mut Vec<Reason<'a>>) {
+    if pod.host_ports.iter().any(|wanted| usage.ports.iter().any(|used| used.conflicts_with(wanted))) {
+        return reasons.push(Reason::PortsTaken);
+    }
+    let allocatable = &node.status.allocatable;
+    if usage.pods >= allocatable.get("pods") {
+        reasons.push(Reason::TooManyPods);
+    }
+    for (resource, amount) in pod.requests.iter() {
+        let capacity = allocatable.get(resource);
+        if usage.requested(resource) + i128::from(amount) > capacity.into() {
+            reasons.push(Reason::Insufficient { resource, even_if_empty: amount > capacity });
+        }
+    }
 }
