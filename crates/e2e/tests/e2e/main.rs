@@ -25,6 +25,7 @@ mod metrics;
 mod network;
 mod openapi;
 mod operations;
+mod placement;
 mod pod_failures;
 mod pod_settings;
 mod pods;

@@ -45,3 +45,32 @@ fn a_taint_keeps_off_pods_that_do_not_tolerate_it() {
     cluster.run("kubectl taint nodes --all team-");
     cluster.wait_for("pod/plain", is_ready);
 }
+
+#[test]
+fn an_important_pod_displaces_a_running_one() {
+    let cluster = Cluster::start();
+    let node = cluster.list("nodes").remove(0);
+    let all_cpu = json!({"resources": {"requests": {"cpu": node["status"]["allocatable"]["cpu"]}}});
+    cluster.run("kubectl create priorityclass urgent --value 10");
+    cluster.run("kubectl create priorityclass polite --value 5 --preemption-policy Never");
+    // It ignores SIGTERM, and so stays in sight until it is told to end.
+    let stubborn = json!({"terminationGracePeriodSeconds": 600});
+    cluster.apply(&pod("victim", "sleep 600", stubborn, all_cpu.clone()));
+    cluster.apply(&pod("bystander", IDLE, json!({}), json!({})));
+    cluster.wait_for("pod/victim", is_ready);
+
+    cluster.apply(&pod("polite", IDLE, json!({"priorityClassName": "polite"}), all_cpu.clone()));
+    wait_until_unschedulable(&cluster, "pod/polite", "not eligible due to preemptionPolicy=Never");
+    assert!(cluster.get("pod/victim")["metadata"]["deletionTimestamp"].is_null());
+
+    cluster.apply(&pod("urgent", IDLE, json!({"priorityClassName": "urgent"}), all_cpu));
+    let urgent = cluster.wait_for("pod/urgent", |pod| pod["status"]["nominatedNodeName"] == node["metadata"]["name"]);
+    let victim = cluster.wait_for("pod/victim", |pod| pod["metadata"]["deletionTimestamp"].is_string());
+    assert_eq!(condition(&victim, "DisruptionTarget")["reason"], "PreemptionByScheduler");
+    cluster.wait_for_description("pod/victim", &[&format!("Preempted by pod {}", text(&urgent["metadata"]["uid"]))]);
+
+    cluster.run("kubectl delete pod victim --grace-period 1");
+    cluster.wait_for("pod/urgent", is_ready);
+    cluster.wait_for("pod/bystander", is_ready);
+    assert!(cluster.get("pod/polite")["spec"]["nodeName"].is_null());
+}
