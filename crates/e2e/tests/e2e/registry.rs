@@ -6,6 +6,7 @@ use skerry_e2e::{Cluster, Image, Layer, Process, assert_contains};
 
 use crate::images::{MANIFEST, descriptor, manifest};
 use crate::manifests::{IDLE, container, is_ready, pod, text};
+use crate::pressure::on_a_small_disk;
 
 const REPOSITORY: &str = "localhost:5000/team/app";
 const API: &str = "http://localhost:5000/v2/team/app";
@@ -119,4 +120,33 @@ fn a_pull_is_retried_until_the_image_exists() {
     cluster.wait_for_description("pod/early", &["Failed to pull image"]);
     push(&cluster, "1", "at last");
     cluster.wait_for("pod/early", is_ready);
+}
+
+#[test]
+fn a_filling_disk_loses_its_least_recently_used_images_but_none_in_use_or_imported() {
+    let thresholds = "--image-gc-high-threshold 70 --image-gc-low-threshold 70 --minimum-image-ttl-duration 0s";
+    let mut cluster = on_a_small_disk(thresholds);
+    let _registry = start_registry(&cluster);
+    for tag in ["busy", "recent", "stale"] {
+        push(&cluster, tag, &format!("{tag:8}").repeat(1 << 20));
+        let fields = json!({"image": format!("{REPOSITORY}:{tag}")});
+        cluster.apply(&pod(tag, IDLE, json!({"imagePullSecrets": [{"name": "login"}]}), fields));
+        cluster.wait_for(&format!("pod/{tag}"), is_ready);
+    }
+    cluster.run("kubectl delete pod stale; kubectl delete pod recent");
+    let fill_to = |mebibytes: u32| {
+        format!(
+            "rm -f data/ballast; fallocate -l $(({mebibytes} * 1024 - $(df -k --output=used data | tail -1)))K data/ballast"
+        )
+    };
+    let tags = "kubectl get nodes -o jsonpath='{..images[*].names[-1]}' | xargs -n1 | grep -o ':[^:]*$' | sort | xargs";
+    cluster.run_until(tags, |tags| tags == ":1 :busy :recent :stale");
+
+    cluster.server.stop("TERM");
+    cluster.run(&fill_to(48));
+    cluster.start_again();
+    cluster.run_until(tags, |tags| tags == ":1 :busy :recent");
+    cluster.run(&fill_to(58));
+    cluster.wait_for_description("nodes", &["FreeDiskSpaceFailed"]);
+    cluster.run_until(tags, |tags| tags == ":1 :busy");
 }

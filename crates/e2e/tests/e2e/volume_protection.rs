@@ -3,8 +3,8 @@
 use serde_json::json;
 use skerry_e2e::Cluster;
 
-use crate::manifests::{IDLE, pod};
-use crate::stand_ins::{add_node, set_phase};
+use crate::manifests::{IDLE, phase, pod};
+use crate::stand_ins::add_node;
 
 #[test]
 fn a_claim_stays_while_a_scheduled_pod_uses_it() {
@@ -33,8 +33,13 @@ fn a_volume_stays_while_it_is_bound() {
             .request("POST", "/api/v1/persistentvolumes", &json!({"metadata": {"name": name}, "spec": spec}))
             .expect(201);
     }
-    set_phase(&cluster, "pv/bound", "Bound");
+    cluster.apply(
+        "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {volumeName: bound,
+          storageClassName: '', accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
+    );
+    cluster.wait_for("pv/bound", |volume| phase(volume) == "Bound");
     cluster.run("kubectl delete pv bound --wait=false; kubectl delete pv free");
-    set_phase(&cluster, "pv/bound", "Released");
+    assert_eq!(phase(&cluster.get("pv/bound")), "Bound");
+    cluster.run("kubectl delete pvc data");
     cluster.wait_until_gone("pv");
 }

@@ -47,6 +47,8 @@ const COLUMNS: &[Column] = &[
     VOLUME_MODE,
 ];
 
+pub(super) const NO_BLOCK: &str = "spec.volumeMode: Skerry's node does not support Block";
+
 pub fn resource() -> Resource {
     Kind {
         short_names: &["pvc"],
@@ -58,7 +60,6 @@ pub fn resource() -> Resource {
         validate,
         validate_status,
         warnings,
-        unenforced: Some("Skerry provisions no volumes, so the claim stays Pending"),
         columns: COLUMNS,
         ..Kind::namespaced("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
     }
@@ -225,7 +226,15 @@ fn validate_status(status: Field) {
 fn warnings(change: Change) -> Vec<String> {
     let is_fractional = quantities::milli(change.new["spec"].at(STORAGE)) % 1000 != 0;
     let mut warnings = class_annotation_warning(change.new);
-    warnings.extend(applicable([(is_fractional, "spec.resources.requests[storage]: must be a whole number of bytes")]));
+    let size = |claim: &Value| quantities::milli(claim["spec"].at(STORAGE));
+    warnings.extend(applicable([
+        (is_fractional, "spec.resources.requests[storage]: must be a whole number of bytes"),
+        (
+            change.old.is_some_and(|old| size(old) != size(change.new)),
+            "spec.resources.requests[storage]: Skerry neither resizes a volume nor enforces its capacity",
+        ),
+        (change.new.text("spec.volumeMode") == "Block", NO_BLOCK),
+    ]));
     warnings
 }
 

@@ -54,7 +54,6 @@ pub fn resource() -> Resource {
         prepare_status_update,
         validate,
         warnings,
-        unenforced: Some("Skerry neither binds nor mounts persistent volumes"),
         columns: COLUMNS,
         ..Kind::cluster_wide("v1", "PersistentVolume", "persistentvolumes")
     }
@@ -199,9 +198,17 @@ fn check_update(volume: Field, old: &Value) {
 
 fn warnings(change: Change) -> Vec<String> {
     let mut warnings = claim::class_annotation_warning(change.new);
-    warnings.extend(applicable([(
-        change.new.text("spec.persistentVolumeReclaimPolicy") == "Recycle",
-        "spec.persistentVolumeReclaimPolicy: Recycle is deprecated; use dynamic provisioning",
-    )]));
+    let spec = &change.new["spec"];
+    warnings.extend(applicable([
+        (
+            spec.text("persistentVolumeReclaimPolicy") == "Recycle",
+            "spec.persistentVolumeReclaimPolicy: Recycle is deprecated, and Skerry does not support it",
+        ),
+        (spec.text("volumeMode") == "Block", claim::NO_BLOCK),
+    ]));
+    let unsupported = SOURCES.iter().chain(&["mountOptions"]).filter(|name| !["hostPath", "local"].contains(name));
+    let used = unsupported.filter(|name| spec.has(name));
+    warnings
+        .extend(used.map(|name| format!("spec.{name}: is not supported by Skerry's node, which will not mount it")));
     warnings
 }

@@ -6,9 +6,9 @@ use serde_json::Value;
 use skerry_schema::names;
 
 use super::{API_VERSION, NO_CSI};
-use crate::resource::{Resource, Traits};
+use crate::resource::{Change, Resource, Traits};
 use crate::toolkit::table::{AGE, NAME};
-use crate::toolkit::{Column, Field, Json, Kind, Retired, Row, Seen};
+use crate::toolkit::{Column, Field, Json, Kind, Retired, Row, Seen, applicable};
 
 const MAX_PARAMETERS: usize = 512;
 
@@ -36,7 +36,7 @@ pub fn storage_class() -> Resource {
             class.set_default("volumeBindingMode", "Immediate");
         },
         validate: validate_storage_class,
-        unenforced: Some("Skerry provisions no volumes"),
+        warnings: storage_class_warnings,
         columns: STORAGE_COLUMNS,
         retired: RETIRED,
         ..Kind::cluster_wide(API_VERSION, "StorageClass", "storageclasses")
@@ -54,6 +54,14 @@ pub fn attributes_class() -> Resource {
         ..Kind::cluster_wide(API_VERSION, "VolumeAttributesClass", "volumeattributesclasses")
     }
     .build()
+}
+
+fn storage_class_warnings(Change { new: class, .. }: Change) -> Vec<String> {
+    let is_built_in = matches!(class.text("provisioner"), "skerry.dev/local" | "kubernetes.io/no-provisioner");
+    applicable([
+        (!is_built_in, "provisioner: is not built in, and Skerry's node mounts only local and hostPath volumes"),
+        (class.flag("allowVolumeExpansion"), "allowVolumeExpansion: Skerry resizes no volume"),
+    ])
 }
 
 fn validate_storage_class(class: Field) {

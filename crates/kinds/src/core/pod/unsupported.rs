@@ -57,7 +57,6 @@ pub const IN_SPEC: &[Unsupported] = &[
     holds_pod("volumes[].cephfs"),
     holds_pod("volumes[].cinder"),
     holds_pod("volumes[].csi"),
-    holds_pod("volumes[].ephemeral"),
     holds_pod("volumes[].fc"),
     holds_pod("volumes[].flexVolume"),
     holds_pod("volumes[].flocker"),
@@ -67,7 +66,6 @@ pub const IN_SPEC: &[Unsupported] = &[
     holds_pod("volumes[].image"),
     holds_pod("volumes[].iscsi"),
     holds_pod("volumes[].nfs"),
-    holds_pod("volumes[].persistentVolumeClaim"),
     holds_pod("volumes[].photonPersistentDisk"),
     holds_pod("volumes[].portworxVolume"),
     holds_pod("volumes[].quobyte"),
@@ -78,11 +76,6 @@ pub const IN_SPEC: &[Unsupported] = &[
     holds_pod("volumes[].emptyDir.medium").when(|medium| medium != "Memory"),
     holds_pod("volumes[].projected.sources[].clusterTrustBundle"),
     holds_pod("volumes[].projected.sources[].podCertificate"),
-    Unsupported {
-        path: "volumes[].emptyDir",
-        consequence: "Skerry's node enforces a sizeLimit only for the medium Memory",
-        matters: |dir| !dir["sizeLimit"].is_null() && dir["medium"].is_null(),
-    },
 ];
 
 pub const IN_SPEC_OR_CONTAINER: &[Unsupported] = &[
@@ -115,4 +108,4 @@ pub const IN_CONTAINER: &[Unsupported] = &[
 /// On the host's network, a host port only restates the container's.
 pub const IN_CONTAINER_ON_POD_NETWORK: &[Unsupported] = &[ignored("ports[].hostPort")];
 
-pub const ENFORCED_LIMITS: [&str; 2] = ["cpu", "memory"];
+pub const ENFORCED_LIMITS: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];

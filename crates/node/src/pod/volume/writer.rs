@@ -114,4 +114,22 @@ mod tests {
         let names = BTreeSet::from_iter(entry_names(root).unwrap());
         assert_eq!(Vec::from_iter(names), [last.to_str().unwrap(), DATA, "a", "nested"]);
     }
+
+    #[test]
+    fn a_reader_never_finds_files_of_two_versions() {
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path();
+        let update = |version: u32| put(root, &[("a", &version.to_string()), ("b", &version.to_string())]);
+        update(0);
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(|| (1..200).for_each(|version| drop(update(version))));
+            // A version may be removed between the two steps of an open, which then fails rather than mislead.
+            let read = |name| fs::read_to_string(root.join(name)).map(|text| text.parse::<u32>().unwrap());
+            while !writer.is_finished() {
+                if let (Ok(first), Ok(second), Ok(third)) = (read("a"), read("b"), read("a")) {
+                    assert!(first <= second && second <= third, "{first} {second} {third}");
+                }
+            }
+        });
+    }
 }
