@@ -19,6 +19,9 @@ pub enum Error {
     Escape(PathBuf),
     #[error("the supervisor {0}")]
     Supervisor(&'static str),
+    /// The OCI runtime's reason for not starting a command.
+    #[error("{0}")]
+    Exec(String),
     #[error("no {kind} named {name:?} in the image")]
     UnknownAccount { kind: &'static str, name: String },
     #[error("unknown capability {0:?}")]

@@ -4,15 +4,18 @@
 //! belongs to the [`supervisor`], which outlives the server, and everything about it is in one directory, so a new
 //! server finds it again with [`Runtime::start`].
 
+mod attach;
 mod bundle;
 mod capabilities;
 mod cgroup;
+mod descriptors;
 mod error;
 mod exec;
 pub mod files;
 pub mod log;
 pub mod mounts;
 mod oci;
+mod pipes;
 mod process;
 mod rootfs;
 mod runtime;
@@ -23,11 +26,13 @@ pub mod tree;
 mod usage;
 mod user;
 
+pub use attach::Attachment;
 pub use bundle::{ContainerSpec, Limits, Mount, Stdio};
 pub use capabilities::Capabilities;
 pub use error::{Context, Error};
-pub use exec::ExecOutput;
+pub use exec::{Exec, ExecOutput, ExecStreams};
 pub use oci::check_host;
+pub use pipes::{Input, Output, Terminal, TerminalSize};
 pub use process::{Signal, parse_signal};
 pub use runtime::Runtime;
 pub use sandbox::{Namespace, Sandbox};

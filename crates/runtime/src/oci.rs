@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::cgroup::Cgroups;
-use crate::supervisor::protocol::Launch;
-use crate::{Error, TaskId};
+use crate::supervisor::protocol::{Launch, Role, STDIO_SOCKET};
+use crate::{Error, Stdio, TaskId};
 
 pub(crate) const CONFIG: &str = "config.json";
+/// Describes a command, in its own directory.
+pub(crate) const PROCESS: &str = "process.json";
 const PID_FILE: &str = "pid";
 const LOG_FILE: &str = "runtime.log";
 /// Each task has a state directory of its own, so that removing a task needs no call to the runtime.
@@ -40,18 +42,24 @@ impl OciRuntime {
     }
 
     /// `verb` makes a container from the bundle in the task's directory, and returns without waiting for it.
-    pub fn launch(&self, id: &TaskId, verb: &[&str]) -> Launch {
-        let options = ["--root", STATE_DIR, "--log", LOG_FILE, "--log-format", "json"];
-        let args = [&options, verb, &["--pid-file", PID_FILE, id.as_str()]].concat();
-        let args = args.into_iter().map(String::from).collect();
-        Launch { id: id.clone(), program: self.0.clone(), args, pid_file: PID_FILE.into() }
+    pub fn launch(&self, id: &TaskId, verb: &[&str], stdio: Stdio) -> Launch {
+        let args = arguments(STATE_DIR, verb, stdio.tty, id);
+        Launch { id: id.clone(), program: self.0.clone(), args, pid_file: PID_FILE.into(), role: Role::Container(stdio) }
     }
 
-    pub fn command(&self, task_dir: &Path) -> tokio::process::Command {
-        let mut command = tokio::process::Command::new(&self.0);
-        command.current_dir(task_dir).env_clear().args(["--root", STATE_DIR]);
-        command
+    /// Starts a command from a directory below the container's, and returns without waiting for it.
+    pub fn exec(&self, container: &TaskId, id: &TaskId, tty: bool) -> Launch {
+        let verb: Vec<_> = ["exec", "--detach", "--process", PROCESS].into_iter().chain(tty.then_some("--tty")).collect();
+        let args = arguments(&format!("../{STATE_DIR}"), &verb, tty, container);
+        Launch { id: id.clone(), program: self.0.clone(), args, pid_file: PID_FILE.into(), role: Role::Command { tty } }
     }
+}
+
+fn arguments(state_dir: &str, verb: &[&str], tty: bool, container: &TaskId) -> Vec<String> {
+    let options = ["--root", state_dir, "--log", LOG_FILE, "--log-format", "json"];
+    let terminal: &[&str] = if tty { &["--console-socket", STDIO_SOCKET] } else { &[] };
+    let args = [&options, verb, terminal, &["--pid-file", PID_FILE, container.as_str()]].concat();
+    args.into_iter().map(String::from).collect()
 }
 
 /// Why the runtime gave up on the task in this directory.

@@ -74,13 +74,13 @@ impl Runtime {
 
     async fn launch(&self, id: TaskId, spec: ContainerSpec, note: Value, verb: &[&str]) -> Result<Task, Error> {
         let cgroup = self.shared.cgroup_parent.join(id.as_str());
-        let manifest = Arc::new(Manifest { runtime: self.oci.clone(), cgroup, note });
+        let manifest = Arc::new(Manifest { runtime: self.oci.clone(), cgroup, note, stdio: spec.stdio });
         let (reporter, news) = watch::channel(());
         let task = Task { id, manifest, shared: self.shared.clone(), news };
         let launch = async {
             let bundled = task.clone();
             files::blocking(move || write_bundle(&bundled, &spec)).await?;
-            self.shared.supervisor.launch(self.oci.launch(&task.id, verb), reporter);
+            self.shared.supervisor.launch(self.oci.launch(&task.id, verb, task.manifest.stdio), reporter);
             task.launched().await.then_some(()).ok_or(Error::Supervisor("lost the container while it started"))
         };
         match launch.await {

@@ -12,8 +12,8 @@ use tokio::sync::watch;
 
 use crate::oci::{self, CONFIG, OciRuntime};
 use crate::runtime::Shared;
-use crate::supervisor::protocol::{ENDED, Ended, LOG, Request, STARTED, Started};
-use crate::{Error, ExecOutput, Signal, exec, files, rootfs};
+use crate::supervisor::protocol::{ENDED, Ended, Request, STARTED, Started};
+use crate::{Error, ExecOutput, Signal, Stdio, exec, files, rootfs};
 
 pub(crate) const MANIFEST: &str = "task.json";
 const OOM_MARK: &str = "oom-killed";
@@ -25,6 +25,11 @@ pub struct TaskId(String);
 impl TaskId {
     pub fn random() -> Self {
         Self(uuid::Uuid::new_v4().simple().to_string())
+    }
+
+    /// A new id for a command in this task. As a path, it lies below this one.
+    pub(crate) fn of_command(&self) -> Self {
+        Self(format!("{self}/exec-{}", Self::random()))
     }
 
     pub fn as_str(&self) -> &str {
@@ -50,6 +55,8 @@ pub(crate) struct Manifest {
     pub runtime: OciRuntime,
     pub cgroup: PathBuf,
     pub note: Value,
+    #[serde(default)]
+    pub stdio: Stdio,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -82,7 +89,7 @@ impl Task {
         &self.manifest.note
     }
 
-    fn dir(&self) -> PathBuf {
+    pub(crate) fn dir(&self) -> PathBuf {
         self.shared.task_dir(&self.id)
     }
 
@@ -135,11 +142,7 @@ impl Task {
 
     /// Runs a command in the container. Dropping the future kills it.
     pub async fn exec(&self, args: &[String]) -> Result<ExecOutput, Error> {
-        exec::run(&self.manifest.runtime, &self.id, &self.dir(), args).await
-    }
-
-    pub(crate) fn log_path(&self) -> PathBuf {
-        self.dir().join(LOG)
+        exec::capture(self, args).await
     }
 
     /// Waits until the log may be longer than `length`, or the task has ended.

@@ -3,14 +3,14 @@ use jiff::Timestamp;
 /// A longer line is split, which bounds the memory of writers and readers alike.
 const TEXT_LIMIT: usize = 16 * 1024;
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Stream {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stream {
     Stdout,
     Stderr,
 }
 
 impl Stream {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Stdout => "stdout",
             Self::Stderr => "stderr",
@@ -64,18 +64,24 @@ impl LineWriter {
 
 pub(super) struct Record<'a> {
     pub time: &'a [u8],
+    pub stream: Stream,
     pub ends_line: bool,
     /// With its newline, if it ends a line.
     pub text: &'a [u8],
 }
 
 impl<'a> Record<'a> {
+    pub fn all(lines: &'a [u8]) -> impl Iterator<Item = Self> {
+        lines.split_inclusive(|byte| *byte == b'\n').filter_map(Self::parse)
+    }
+
     /// Takes one line of a log file, with its newline.
     pub fn parse(line: &'a [u8]) -> Option<Self> {
         let mut fields = line.splitn(4, |byte| *byte == b' ');
-        let (time, _stream, tag, text) = (fields.next()?, fields.next()?, fields.next()?, fields.next()?);
+        let (time, stream, tag, text) = (fields.next()?, fields.next()?, fields.next()?, fields.next()?);
         let ends_line = tag == b"F";
-        Some(Self { time, ends_line, text: if ends_line { text } else { text.strip_suffix(b"\n")? } })
+        let stream = if stream == Stream::Stderr.name().as_bytes() { Stream::Stderr } else { Stream::Stdout };
+        Some(Self { time, stream, ends_line, text: if ends_line { text } else { text.strip_suffix(b"\n")? } })
     }
 
     pub fn is_before(&self, moment: Timestamp) -> bool {

@@ -2,10 +2,11 @@
 //! exits. It leaves the server's session and cgroup, and ends when it has neither a task nor a server.
 //!
 //! If it is killed, containers keep running and their output waits in named pipes. The next supervisor adopts them;
-//! only their exit codes are lost.
+//! only their exit codes are lost, and the input or terminal of those that have one.
 
 pub(crate) mod client;
 mod connection;
+mod console;
 mod output;
 pub(crate) mod protocol;
 mod serve;
@@ -29,8 +30,8 @@ pub const SUBCOMMAND: &str = "supervise";
 /// The supervisor's own cgroup, beside those of the containers.
 pub(crate) const CGROUP: &str = "supervisor";
 
-/// Takes a directory and a cgroup as arguments, and its first connection as standard input. Call it before any thread
-/// is started.
+/// Takes a directory and a cgroup as arguments, its first connection as standard input, and what a predecessor left
+/// as standard output. Call it before any thread is started.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let Some((dir, cgroup)) = args.into_iter().map(PathBuf::from).collect_tuple() else {
         eprintln!("`{SUBCOMMAND}` is internal: the server starts it when needed");
@@ -56,7 +57,7 @@ fn supervise(dir: &Path, cgroup: &Path) -> Result<(), Error> {
     File::open("/dev/null").and_then(|null| Ok(rustix::stdio::dup2_stdin(null)?)).context("open", "/dev/null")?;
     let _absent = fs::remove_file(protocol::SOCKET);
     let listener = UnixListener::bind(protocol::SOCKET).context("listen in", dir)?;
-    serve::Supervisor::adopting_tasks(listener)?.serve(first.into()).context("supervise", dir)
+    serve::Supervisor::adopting_tasks(listener, console::inherit(std::io::stdout()))?.serve(first.into()).context("supervise", dir)
 }
 
 fn detach(cgroup: &Path) -> Result<(), Error> {

@@ -1,15 +1,15 @@
 //! Carries a task's standard output and error to its log.
 
 use std::fs::{File, OpenOptions};
-use std::io::{Read, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::io::Read;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use rustix::fs::{CWD, Mode};
 
-use super::protocol::LOG;
-use crate::log::{LineWriter, Stream};
+use super::console::Console;
+use crate::log::{Appender, LineWriter, Stream};
 use crate::{Context, Error, files};
 
 const READ_SIZE: usize = 64 * 1024;
@@ -18,8 +18,11 @@ const DRAIN_READS: usize = (1 << 20) / READ_SIZE;
 
 pub struct Output {
     pipes: [(File, LineWriter); 2],
-    log: File,
-    length: u64,
+    /// If it is a terminal, that takes the place of standard output.
+    pub console: Option<Console>,
+    log: Appender,
+    /// Once a client has attached, a line is logged without waiting for its end: it may be a prompt.
+    eager: bool,
 }
 
 impl Output {
@@ -44,40 +47,37 @@ impl Output {
             let pipe = OpenOptions::new().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(&path);
             Ok((pipe.context("open", &path)?, LineWriter::new(stream)))
         };
-        let path = dir.join(LOG);
-        let log = OpenOptions::new().create(true).read(true).append(true).open(&path).context("open", &path)?;
-        let length = log.metadata().context("inspect", &path)?.len();
-        let mut output = Self { pipes: [reader(Stream::Stdout)?, reader(Stream::Stderr)?], log, length };
-        output.close_torn_record();
-        Ok(output)
+        let log = Appender::open(dir).context("open the log in", dir)?;
+        Ok(Self { pipes: [reader(Stream::Stdout)?, reader(Stream::Stderr)?], console: None, log, eager: false })
     }
 
-    fn close_torn_record(&mut self) {
-        let mut last = *b"\n";
-        if self.length > 0 && self.log.read_exact_at(&mut last, self.length - 1).is_ok() && last != *b"\n" {
-            self.append(b"\n");
-        }
-    }
-
-    pub fn pipes(&self) -> impl Iterator<Item = &File> {
-        self.pipes.iter().map(|(pipe, _)| pipe)
+    pub fn sources(&self) -> [&File; 2] {
+        [self.console.as_ref().and_then(Console::terminal).unwrap_or(&self.pipes[0].0), &self.pipes[1].0]
     }
 
     pub fn length(&self) -> u64 {
-        self.length
+        self.log.length()
     }
 
-    /// Logs one read's worth of each pipe, so that no task can starve the others. False if both were empty.
+    /// Logs one read's worth of each source, so that no task can starve the others. False if both were empty.
     pub fn pump(&mut self) -> bool {
         let (mut buffer, mut records, mut progressed) = ([0; READ_SIZE], Vec::new(), false);
-        for (pipe, lines) in &mut self.pipes {
-            if let Ok(count @ 1..) = pipe.read(&mut buffer) {
-                lines.write(&buffer[..count], Timestamp::now(), &mut records);
+        for index in 0..self.pipes.len() {
+            if let Ok(count @ 1..) = self.sources()[index].read(&mut buffer) {
+                self.pipes[index].1.write(&buffer[..count], Timestamp::now(), &mut records);
                 progressed = true;
             }
         }
-        self.append(&records);
+        self.log.append(&records);
+        if self.eager {
+            self.flush();
+        }
         progressed
+    }
+
+    pub fn become_eager(&mut self) {
+        self.eager = true;
+        self.flush();
     }
 
     /// Logs all that the task left behind.
@@ -87,9 +87,13 @@ impl Output {
                 break;
             }
         }
+        self.flush();
+    }
+
+    fn flush(&mut self) {
         let mut records = Vec::new();
         self.pipes.iter_mut().for_each(|(_, lines)| lines.flush(Timestamp::now(), &mut records));
-        self.append(&records);
+        self.log.append(&records);
     }
 
     /// Takes what waits on standard error, where a failed launcher explains itself.
@@ -97,14 +101,6 @@ impl Output {
         let mut buffer = [0; 4096];
         let count = self.pipes[1].0.read(&mut buffer).unwrap_or(0);
         String::from_utf8_lossy(&buffer[..count]).trim().to_owned()
-    }
-
-    /// A full disk costs output, but neither blocks the task nor leaves half a record.
-    fn append(&mut self, records: &[u8]) {
-        match self.log.write_all(records) {
-            Ok(()) => self.length += records.len() as u64,
-            Err(_) => drop(self.log.set_len(self.length)),
-        }
     }
 }
 

@@ -9,23 +9,31 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::TaskId;
 use crate::process::ProcessId;
+use crate::{Stdio, TaskId};
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 pub const SOCKET: &str = "supervisor.sock";
 pub const TASKS: &str = "tasks";
 pub const STARTED: &str = "started.json";
 pub const ENDED: &str = "ended.json";
-pub const LOG: &str = "output.log";
+/// In a task's directory: where its terminal, or the pipes of a command, are delivered.
+pub const STDIO_SOCKET: &str = "stdio.sock";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     Launch(Launch),
-    /// Gives up a launch that hangs.
+    /// Gives up a launch that hangs, or kills a command.
     Abort {
         id: TaskId,
+    },
+    /// Asks for the task's terminal or input, if it has either, at a socket in its directory.
+    Attach {
+        id: TaskId,
+        mailbox: PathBuf,
+        /// The supervisor keeps no copy.
+        for_good: bool,
     },
     /// Asks for one [`Event::Changed`] once the task's log is longer than this.
     AwaitOutput {
@@ -45,6 +53,15 @@ pub struct Launch {
     pub program: PathBuf,
     pub args: Vec<String>,
     pub pid_file: PathBuf,
+    pub role: Role,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Role {
+    /// A container's first process, whose output is logged.
+    Container(Stdio),
+    /// A further process. The server gets its streams, and it ends with the server's connection.
+    Command { tty: bool },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

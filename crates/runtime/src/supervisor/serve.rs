@@ -13,6 +13,8 @@ use rustix::io::retry_on_intr;
 use rustix::process::{WaitOptions, wait};
 
 use super::connection::Connection;
+use super::console::{self, Console};
+use super::output::Output;
 use super::protocol::{Event, Request, TASKS, VERSION};
 use super::task::{Exits, Progress, Supervised};
 use crate::{Error, TaskId, files};
@@ -34,9 +36,9 @@ struct Ready {
 }
 
 impl Supervisor {
-    pub fn adopting_tasks(listener: UnixListener) -> Result<Self, Error> {
+    pub fn adopting_tasks(listener: UnixListener, mut consoles: HashMap<TaskId, Console>) -> Result<Self, Error> {
         let ids = files::entry_names(Path::new(TASKS))?.into_iter().map(TaskId::from);
-        let tasks = ids.filter_map(|id| Supervised::adopt(&id).map(|task| (id, task))).collect();
+        let tasks = ids.filter_map(|id| Supervised::adopt(&id, consoles.remove(&id)).map(|task| (id, task))).collect();
         Ok(Self { listener, server: None, tasks, exits: Exits::new(), successor: None })
     }
 
@@ -66,9 +68,16 @@ impl Supervisor {
     }
 
     fn greet(&mut self, stream: UnixStream) -> io::Result<()> {
+        self.forget_server();
         self.server = Some(Connection::new(stream)?);
         self.tell(&Event::Hello { version: VERSION, tasks: self.tasks.keys().cloned().collect() });
         Ok(())
+    }
+
+    /// Nobody is left to read from the server's commands.
+    fn forget_server(&mut self) {
+        self.server = None;
+        self.tasks.values_mut().filter(|task| task.is_command()).for_each(Supervised::abort);
     }
 
     fn tell(&mut self, event: &Event) {
@@ -82,7 +91,7 @@ impl Supervisor {
             fds.push(PollFd::from_borrowed_fd(task.pidfd(), PollFlags::IN));
             owners.push((id, true));
             // Until the launch is over, what waits in the pipes may be the launcher's complaint.
-            for pipe in task.output.pipes().filter(|_| !task.is_launching()) {
+            for pipe in task.output.iter().flat_map(Output::sources).filter(|_| !task.is_launching()) {
                 fds.push(PollFd::new(pipe, PollFlags::IN));
                 owners.push((id, false));
             }
@@ -100,7 +109,7 @@ impl Supervisor {
 
     fn pump(&mut self, ids: &HashSet<TaskId>) {
         for id in ids {
-            self.tasks.get_mut(id).map(|task| task.output.pump());
+            self.tasks.get_mut(id).and_then(|task| task.output.as_mut()).map(Output::pump);
         }
     }
 
@@ -129,7 +138,10 @@ impl Supervisor {
                     Some(task) => drop(self.tasks.insert(launch.id, task)),
                     None => self.tell(&Event::Ended { id: launch.id }),
                 },
-                Request::Abort { id } => self.tasks.get(&id).into_iter().for_each(Supervised::abort_launch),
+                Request::Abort { id } => self.tasks.get_mut(&id).into_iter().for_each(Supervised::abort),
+                Request::Attach { id, mailbox, for_good } => {
+                    self.tasks.get_mut(&id).into_iter().for_each(|task| task.attach(&mailbox, for_good));
+                }
                 Request::AwaitOutput { id, beyond } => {
                     if let Some(task) = self.tasks.get_mut(&id) {
                         task.awaited_length = Some(task.awaited_length.map_or(beyond, |other| other.min(beyond)));
@@ -138,13 +150,16 @@ impl Supervisor {
                 Request::Replace { program } => self.successor = Some(program),
             }
         }
-        self.server.take_if(|server| server.is_closed());
+        if self.server.as_ref().is_some_and(Connection::is_closed) {
+            self.forget_server();
+        }
     }
 
     fn announce_output(&mut self) {
         let Some(server) = &mut self.server else { return };
         for (id, task) in &mut self.tasks {
-            if task.awaited_length.take_if(|awaited| task.output.length() > *awaited).is_some() {
+            let length = task.output.as_ref().map_or(0, Output::length);
+            if task.awaited_length.take_if(|awaited| length > *awaited).is_some() {
                 server.send(&Event::Changed { id: id.clone() });
             }
         }
@@ -153,8 +168,11 @@ impl Supervisor {
     fn become_successor(&mut self) -> io::Result<()> {
         let (Some(program), Some(server)) = (self.successor.take(), &self.server) else { return Ok(()) };
         let connection = OwnedFd::from(server.duplicate()?);
-        self.tasks.values_mut().for_each(|task| task.output.drain());
-        let error = Command::new(program).arg0("skerry").args(std::env::args_os().skip(1)).stdin(connection).exec();
+        self.tasks.values_mut().flat_map(|task| &mut task.output).for_each(Output::drain);
+        let consoles = self.tasks.iter().filter_map(|(id, task)| Some((id, task.output.as_ref()?.console.as_ref()?)));
+        let mut successor = Command::new(program);
+        successor.arg0("skerry").args(std::env::args_os().skip(1));
+        let error = successor.stdin(connection).stdout(console::bequeath(consoles)?).exec();
         super::report(&error);
         self.server = None;
         Ok(())

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use jiff::Timestamp;
-use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
+use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open, pidfd_send_signal};
 
+use super::console::{self, Console, TerminalSocket};
 use super::output::Output;
-use super::protocol::{ENDED, Ended, Launch, STARTED, Started, TASKS};
+use super::protocol::{ENDED, Ended, Launch, Role, STARTED, Started, TASKS};
 use crate::process::ProcessId;
-use crate::{Context, Error, TaskId, files};
+use crate::{Context, Error, TaskId, descriptors, files};
 
 /// The exit codes of reaped children, by pid.
 pub type Exits = HashMap<i32, i32>;
@@ -22,7 +23,8 @@ pub struct Supervised {
     pid: i32,
     pidfd: OwnedFd,
     launch: Option<Launching>,
-    pub output: Output,
+    /// Absent for a command.
+    pub output: Option<Output>,
     /// The length of the log beyond which the server wants to be told.
     pub awaited_length: Option<u64>,
 }
@@ -30,6 +32,8 @@ pub struct Supervised {
 struct Launching {
     pid_file: PathBuf,
     since: Timestamp,
+    terminal: Option<TerminalSocket>,
+    aborted: bool,
 }
 
 pub enum Progress {
@@ -49,17 +53,18 @@ impl Supervised {
     }
 
     fn spawn(launch: &Launch, dir: PathBuf) -> Result<Self, Error> {
-        let (output, [stdout, stderr]) = Output::create(&dir)?;
-        let launching = Launching { pid_file: dir.join(&launch.pid_file), since: Timestamp::now() };
         let mut command = Command::new(&launch.program);
-        command.args(&launch.args).current_dir(&dir).stdin(Stdio::null()).stdout(stdout).stderr(stderr);
+        command.args(&launch.args).current_dir(&dir).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let (output, terminal) = connect(&mut command, &launch.role, &dir)?;
+        let pid_file = dir.join(&launch.pid_file);
+        let launching = Launching { pid_file, since: Timestamp::now(), terminal, aborted: false };
         let pid = Pid::from_child(&command.spawn().context("run", &launch.program)?);
         let pidfd = pidfd_open(pid, PidfdFlags::empty()).context("watch", &launch.program)?;
         Ok(Self { dir, pid: pid.as_raw_pid(), pidfd, launch: Some(launching), output, awaited_length: None })
     }
 
     /// Takes over a task of an earlier supervisor, or records that it has gone.
-    pub fn adopt(id: &TaskId) -> Option<Self> {
+    pub fn adopt(id: &TaskId, console: Option<Console>) -> Option<Self> {
         let dir = dir_of(id);
         let started: Started = files::read_record(&dir.join(STARTED)).filter(|_| !dir.join(ENDED).exists())?;
         let process = started.process.and_then(|process| Some((process.pid, process.open()?)));
@@ -67,8 +72,9 @@ impl Supervised {
             record_end(&dir, None, None);
             return None;
         };
-        let output = Output::open(&dir).inspect_err(|error| super::report(error)).ok()?;
-        Some(Self { dir, pid, pidfd, launch: None, output, awaited_length: None })
+        let mut output = Output::open(&dir).inspect_err(|error| super::report(error)).ok()?;
+        output.console = console;
+        Some(Self { dir, pid, pidfd, launch: None, output: Some(output), awaited_length: None })
     }
 
     pub fn is_launching(&self) -> bool {
@@ -83,10 +89,32 @@ impl Supervised {
         exits.contains_key(&self.pid)
     }
 
-    pub fn abort_launch(&self) {
-        if self.is_launching() {
-            // This fails only for a launcher that has just ended.
-            let _ = pidfd_send_signal(&self.pidfd, Signal::KILL);
+    pub fn is_command(&self) -> bool {
+        self.output.is_none()
+    }
+
+    /// Ends a container's launcher, or a command with its process group. Signals fail only for what has just ended.
+    pub fn abort(&mut self) {
+        match (self.is_command(), &mut self.launch) {
+            // Killing the launcher could leave the command running, unknown to anybody.
+            (true, Some(launch)) if !launch.aborted => launch.aborted = true,
+            (_, Some(_)) => drop(pidfd_send_signal(&self.pidfd, Signal::KILL)),
+            (true, None) => {
+                // The pid is that of an unreaped child, so it cannot have been reused.
+                let _ = Pid::from_raw(self.pid).map(|group| kill_process_group(group, Signal::KILL));
+                let _ = pidfd_send_signal(&self.pidfd, Signal::KILL);
+            }
+            (false, None) => {}
+        }
+    }
+
+    pub fn attach(&mut self, mailbox: &Path, for_good: bool) {
+        let Some(output) = &mut self.output else { return };
+        output.become_eager();
+        let handle = output.console.as_ref().map(|console| console.handle.as_fd());
+        // A client that has gone already takes nothing with it.
+        if descriptors::post(&self.dir.join(mailbox), handle.as_slice()).is_ok() && for_good {
+            output.console = None;
         }
     }
 
@@ -96,9 +124,12 @@ impl Supervised {
         let Some(launch) = self.launch.take() else { return self.end(code) };
         let pid = std::fs::read_to_string(&launch.pid_file).ok().and_then(|text| text.trim().parse().ok());
         let Some(pid) = pid.filter(|_| code == Some(0)) else {
-            record_end(&self.dir, None, Some(self.output.take_errors()));
+            record_end(&self.dir, None, Some(self.output.as_mut().map(Output::take_errors).unwrap_or_default()));
             return Progress::Ended;
         };
+        if let (Some(socket), Some(output)) = (launch.terminal, &mut self.output) {
+            output.console = socket.collect().and_then(Console::new).inspect_err(|error| super::report(error)).ok();
+        }
         // A short process may have been reaped before its launcher.
         let early_exit = exits.remove(&pid);
         let process = ProcessId::of(pid).filter(|_| early_exit.is_none());
@@ -107,11 +138,15 @@ impl Supervised {
         match (pidfd, recorded) {
             (Some(pidfd), Ok(())) => {
                 (self.pid, self.pidfd) = (pid, pidfd);
+                if launch.aborted {
+                    self.abort();
+                }
                 Progress::Started
             }
             (None, Ok(())) => self.end(early_exit),
-            // Nobody could find the process again, so the server is left to empty its cgroup.
-            (_, Err(error)) => {
+            // Nobody could find the process again.
+            (pidfd, Err(error)) => {
+                let _ = pidfd.map(|pidfd| pidfd_send_signal(pidfd, Signal::KILL));
                 record_end(&self.dir, None, Some(error.to_string()));
                 Progress::Ended
             }
@@ -119,9 +154,31 @@ impl Supervised {
     }
 
     fn end(&mut self, code: Option<i32>) -> Progress {
-        self.output.drain();
+        self.output.iter_mut().for_each(Output::drain);
         record_end(&self.dir, code, None);
         Progress::Ended
+    }
+}
+
+/// Sets the launcher's standard streams, which a process without a terminal inherits.
+fn connect(launcher: &mut Command, role: &Role, dir: &Path) -> Result<(Option<Output>, Option<TerminalSocket>), Error> {
+    match role {
+        Role::Container(stdio) => {
+            let (mut output, [stdout, stderr]) = Output::create(dir)?;
+            launcher.stdout(stdout).stderr(stderr);
+            if stdio.stdin && !stdio.tty {
+                let (reader, writer) = console::pipe().context("create a pipe for", dir)?;
+                launcher.stdin(reader);
+                output.console = Some(Console::new(writer).context("create a pipe for", dir)?);
+            }
+            Ok((Some(output), stdio.tty.then(|| TerminalSocket::listen(dir)).transpose()?))
+        }
+        Role::Command { tty: false } => {
+            let [stdin, stdout, stderr] = console::hand_over_pipes(dir)?;
+            launcher.stdin(stdin).stdout(stdout).stderr(stderr);
+            Ok((None, None))
+        }
+        Role::Command { tty: true } => Ok((None, None)),
     }
 }
 
