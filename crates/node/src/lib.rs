@@ -18,6 +18,7 @@ mod registration;
 mod residents;
 mod stats;
 mod storage;
+mod streams;
 
 pub use images::ImageCollection;
 pub use machine::default_name;

@@ -16,7 +16,7 @@ use skerry_runtime::log::{LogOptions, LogReader};
 use crate::pod::ContainerView;
 use crate::pods::Pods;
 
-type Refusal = (StatusCode, String);
+pub type Refusal = (StatusCode, String);
 
 pub fn router(pods: Arc<Pods>) -> axum::Router {
     axum::Router::new().route("/containerLogs/{namespace}/{pod}/{container}", get(serve)).with_state(pods)
@@ -60,11 +60,7 @@ async fn serve(
     Path((namespace, pod, container)): Path<(String, String, String)>,
     Query(parameters): Query<Parameters>,
 ) -> Result<Response, Refusal> {
-    let missing = || (StatusCode::NOT_FOUND, format!("pod {pod:?} does not exist"));
-    let mut view = pods.view(&Key::new(&namespace, &pod)).ok_or_else(missing)?;
-    let found = view.wait_for(|view| !view.is_empty()).await.map_err(|_| missing())?.get(&container).cloned();
-    let found =
-        found.ok_or_else(|| (StatusCode::NOT_FOUND, format!("container {container:?} not found in pod {pod:?}")))?;
+    let found = find_container(&pods, &Key::new(&namespace, &pod), &container).await?;
     let task = choose(found, parameters.previous, &format!("container {container:?} in pod {pod:?}"))?;
 
     let reader = LogReader::open(task, parameters.options()).await;
@@ -73,6 +69,16 @@ async fn serve(
         reader.next().await.map(|piece| piece.map(|piece| (piece, reader)))
     });
     Ok(([(header::CONTENT_TYPE, "text/plain")], Body::from_stream(pieces)).into_response())
+}
+
+pub fn missing_pod(pod: &Key) -> Refusal {
+    (StatusCode::NOT_FOUND, format!("pod {:?} does not exist", pod.name))
+}
+
+pub async fn find_container(pods: &Pods, pod: &Key, name: &str) -> Result<ContainerView, Refusal> {
+    let mut view = pods.view(pod).ok_or_else(|| missing_pod(pod))?;
+    let found = view.wait_for(|view| !view.is_empty()).await.map_err(|_| missing_pod(pod))?.get(name).cloned();
+    found.ok_or_else(|| (StatusCode::NOT_FOUND, format!("container {name:?} not found in pod {:?}", pod.name)))
 }
 
 fn choose(container: ContainerView, previous: bool, subject: &str) -> Result<Task, Refusal> {

@@ -16,7 +16,7 @@ use crate::objects::Objects;
 use crate::pods::Pods;
 use crate::pressure::{self, Pressure, Thresholds};
 use crate::storage::{self, Storage};
-use crate::{logs, registration, stats};
+use crate::{logs, registration, stats, streams};
 
 /// Clients look for this name in Events and managedFields.
 const COMPONENT: &str = "kubelet";
@@ -100,7 +100,9 @@ impl Node {
 
     /// The kubelet's routes. They trust their caller, who must have authorised the request.
     pub fn router(&self) -> axum::Router {
-        logs::router(self.pods.clone()).merge(stats::router(&self.meta.name, self.pods.clone()))
+        logs::router(self.pods.clone())
+            .merge(streams::router(self.pods.clone()))
+            .merge(stats::router(&self.meta.name, self.pods.clone()))
     }
 
     /// Runs until it is dropped.

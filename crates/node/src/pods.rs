@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use skerry_reconcile::{Informer, Key, Subscription};
-use skerry_runtime::Task;
+use skerry_runtime::{Sandbox, Task};
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
@@ -94,6 +94,10 @@ impl Pods {
 
     pub fn view(&self, key: &Key) -> Option<watch::Receiver<View>> {
         self.workers.lock().values().find(|handle| handle.is_for(key)).map(|handle| handle.view.clone())
+    }
+
+    pub fn sandbox(&self, pod: &Pod) -> Sandbox {
+        pod::sandbox::of(&self.context, pod)
     }
 
     /// Every pod that is still in the API.

@@ -98,7 +98,12 @@ impl ExecStreams {
             (Some(terminal), ..) => (terminal.try_clone()?, terminal.try_clone()?, None, Some(Terminal(terminal))),
             _ => return Err(io::Error::other("no descriptors arrived")),
         };
-        Ok(Self { stdin: Input::new(stdin)?, stdout: output(stdout)?, stderr: stderr.map(output).transpose()?, terminal })
+        Ok(Self {
+            stdin: Input::new(stdin)?,
+            stdout: output(stdout)?,
+            stderr: stderr.map(output).transpose()?,
+            terminal,
+        })
     }
 }
 

@@ -44,12 +44,19 @@ impl OciRuntime {
     /// `verb` makes a container from the bundle in the task's directory, and returns without waiting for it.
     pub fn launch(&self, id: &TaskId, verb: &[&str], stdio: Stdio) -> Launch {
         let args = arguments(STATE_DIR, verb, stdio.tty, id);
-        Launch { id: id.clone(), program: self.0.clone(), args, pid_file: PID_FILE.into(), role: Role::Container(stdio) }
+        Launch {
+            id: id.clone(),
+            program: self.0.clone(),
+            args,
+            pid_file: PID_FILE.into(),
+            role: Role::Container(stdio),
+        }
     }
 
     /// Starts a command from a directory below the container's, and returns without waiting for it.
     pub fn exec(&self, container: &TaskId, id: &TaskId, tty: bool) -> Launch {
-        let verb: Vec<_> = ["exec", "--detach", "--process", PROCESS].into_iter().chain(tty.then_some("--tty")).collect();
+        let verb: Vec<_> =
+            ["exec", "--detach", "--process", PROCESS].into_iter().chain(tty.then_some("--tty")).collect();
         let args = arguments(&format!("../{STATE_DIR}"), &verb, tty, container);
         Launch { id: id.clone(), program: self.0.clone(), args, pid_file: PID_FILE.into(), role: Role::Command { tty } }
     }

@@ -17,9 +17,11 @@ const AFTERMATH: Duration = Duration::from_secs(2);
 /// The largest pipe that an unprivileged process can ask for.
 const LARGEST_PIPE: usize = 1 << 20;
 
+#[allow(unsafe_code)]
 fn register(fd: OwnedFd, interest: Interest) -> io::Result<AsyncFd<File>> {
     rustix::io::ioctl_fionbio(&fd, true)?;
-    AsyncFd::with_interest(fd.into(), interest)
+    // SAFETY: the file owns its descriptor, and is only ever borrowed immutably, so nothing closes or replaces it.
+    Ok(unsafe { AsyncFd::register_with_interest(fd.into(), interest) }?)
 }
 
 /// Dropping it ends the input of a pipe that has no other writer.

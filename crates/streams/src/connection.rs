@@ -104,7 +104,11 @@ impl Connection {
         let (sender, receiver) = mpsc::channel(QUEUE_LENGTH);
         let (gone, closing, activity) = (CancellationToken::new(), CancellationToken::new(), Arc::new(Notify::new()));
         let connection = Self { gone: gone.clone(), _close: closing.clone().drop_guard() };
-        (connection, Link { queue: sender, gone, activity: activity.clone() }, Outbox { queue: receiver, closing, activity })
+        (
+            connection,
+            Link { queue: sender, gone, activity: activity.clone() },
+            Outbox { queue: receiver, closing, activity },
+        )
     }
 
     pub async fn gone(&self) {

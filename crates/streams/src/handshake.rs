@@ -95,7 +95,10 @@ impl Handshake {
         Ok(*protocol)
     }
 
-    pub fn accept<Session, Open>(self, open: impl FnOnce(TokioIo<Upgraded>) -> Open + Send + 'static) -> Accepted<Session>
+    pub fn accept<Session, Open>(
+        self,
+        open: impl FnOnce(TokioIo<Upgraded>) -> Open + Send + 'static,
+    ) -> Accepted<Session>
     where
         Open: Future<Output = io::Result<Session>> + Send,
     {
@@ -119,8 +122,10 @@ mod tests {
     use super::*;
 
     fn negotiate(headers: &[(&str, &str)]) -> Result<(u8, HeaderMap), Refusal> {
-        let request = headers.iter().fold(http::Request::builder(), |request, (name, value)| request.header(*name, *value));
-        let mut request = request.extension(hyper::upgrade::on(http::Request::new(()))).body(()).unwrap().into_parts().0;
+        let request =
+            headers.iter().fold(http::Request::builder(), |request, (name, value)| request.header(*name, *value));
+        let mut request =
+            request.extension(hyper::upgrade::on(http::Request::new(()))).body(()).unwrap().into_parts().0;
         let mut handshake = Handshake::read(&mut request)?;
         Ok((handshake.choose(&[("v1", 1), ("v2", 2), ("v3", 3)])?, handshake.answer))
     }

@@ -98,7 +98,8 @@ impl Session {
                 halves.insert(id, (headers, stream));
                 continue;
             };
-            let (data, error) = if headers.get("streamType") == Some("data") { (stream, other) } else { (other, stream) };
+            let (data, error) =
+                if headers.get("streamType") == Some("data") { (stream, other) } else { (other, stream) };
             let text = headers.get("port").unwrap_or_default();
             let forward = Forward { port: text.parse().unwrap_or(0), data, error: error.writer };
             match forward.port {

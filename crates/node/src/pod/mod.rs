@@ -8,7 +8,7 @@ mod fixture;
 mod image;
 mod lifecycle;
 mod plan;
-mod sandbox;
+pub mod sandbox;
 pub mod spec;
 mod state;
 mod status;

@@ -40,7 +40,8 @@ impl Follower {
     }
 
     pub(super) async fn next_records(&mut self) -> io::Result<Option<Vec<u8>>> {
-        while let Some(mut cursor) = self.cursor.take().filter(|cursor| self.end.is_none_or(|end| cursor.offset < end)) {
+        while let Some(mut cursor) = self.cursor.take().filter(|cursor| self.end.is_none_or(|end| cursor.offset < end))
+        {
             let complete = self.task.has_ended() || self.end.is_some();
             let (block, cursor) = files::blocking(move || (cursor.read(), cursor)).await;
             self.cursor = Some(cursor);

@@ -57,7 +57,9 @@ fn supervise(dir: &Path, cgroup: &Path) -> Result<(), Error> {
     File::open("/dev/null").and_then(|null| Ok(rustix::stdio::dup2_stdin(null)?)).context("open", "/dev/null")?;
     let _absent = fs::remove_file(protocol::SOCKET);
     let listener = UnixListener::bind(protocol::SOCKET).context("listen in", dir)?;
-    serve::Supervisor::adopting_tasks(listener, console::inherit(std::io::stdout()))?.serve(first.into()).context("supervise", dir)
+    serve::Supervisor::adopting_tasks(listener, console::inherit(std::io::stdout()))?
+        .serve(first.into())
+        .context("supervise", dir)
 }
 
 fn detach(cgroup: &Path) -> Result<(), Error> {

@@ -80,7 +80,8 @@ impl Client {
     fn connect() -> (Self, Connection, Incoming) {
         let (client, server) = tokio::io::duplex(1024);
         let ((input, output), (connection, incoming)) = (tokio::io::split(client), serve(server));
-        let (input, output) = (FramedRead::new(input, FrameDecoder::new()), FramedWrite::new(output, FrameEncoder::new()));
+        let (input, output) =
+            (FramedRead::new(input, FrameDecoder::new()), FramedWrite::new(output, FrameEncoder::new()));
         (Self { input, output }, connection, incoming)
     }
 

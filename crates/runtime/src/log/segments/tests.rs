@@ -19,7 +19,10 @@ fn read_all(cursor: &mut Cursor) -> Vec<u8> {
 }
 
 fn numbers(cursor: &mut Cursor) -> Vec<u32> {
-    read_all(cursor).chunks(RECORD_SIZE).map(|record| str::from_utf8(&record[14..19]).unwrap().parse().unwrap()).collect()
+    read_all(cursor)
+        .chunks(RECORD_SIZE)
+        .map(|record| str::from_utf8(&record[14..19]).unwrap().parse().unwrap())
+        .collect()
 }
 
 fn open(dir: &Path, tail_lines: Option<u64>) -> Cursor {
