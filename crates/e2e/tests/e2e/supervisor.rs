@@ -20,6 +20,15 @@ fn end_step(cluster: &Cluster, sleep: u32) {
     cluster.run_until(&format!("kill $(pgrep -fx 'sleep {sleep}')"), |_| true);
 }
 
+/// Every later release does this to a supervisor whose protocol it does not speak.
+pub fn replace(cluster: &Cluster) {
+    let mut socket = UnixStream::connect(cluster.path("data/node/supervisor.sock")).unwrap();
+    writeln!(socket, "{}", json!({"Replace": {"program": cluster.path("bin/skerry")}})).unwrap();
+    socket.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    let greetings = BufReader::new(socket).lines().map(Result::unwrap).filter(|line| line.starts_with(r#"{"Hello""#));
+    assert_eq!(greetings.take(2).count(), 2);
+}
+
 #[test]
 fn a_killed_supervisor_costs_only_the_exit_code() {
     let mut cluster = Cluster::start();
@@ -45,14 +54,7 @@ fn a_supervisor_that_becomes_another_binary_keeps_the_exit_code() {
     cluster.apply(&pod("job", STEPS, json!({"restartPolicy": "Never"}), json!({})));
     cluster.wait_for("pod/job", is_ready);
     cluster.server.stop("TERM");
-
-    // Every later release says this to a supervisor whose protocol it does not speak.
-    let mut socket = UnixStream::connect(cluster.path("data/node/supervisor.sock")).unwrap();
-    writeln!(socket, "{}", json!({"Replace": {"program": cluster.path("bin/skerry")}})).unwrap();
-    socket.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
-    let greetings = BufReader::new(socket).lines().map(Result::unwrap).filter(|line| line.starts_with(r#"{"Hello""#));
-    assert_eq!(greetings.take(2).count(), 2);
-
+    replace(&cluster);
     cluster.start_again();
     [601, 602].into_iter().for_each(|sleep| end_step(&cluster, sleep));
     cluster.wait_for("pod/job", |pod| container(pod)["state"]["terminated"]["exitCode"] == 7);
