@@ -1,4 +1,4 @@
-//! The limits of a rolling update.
+//! Numbers of pods that may be given as percentages, and the limits of a rolling update.
 
 use serde::Deserialize;
 

@@ -13,6 +13,8 @@ pub struct Condition {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_update_time: Option<Timestamp>,
     pub last_transition_time: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
 }
 
 impl Condition {
@@ -24,6 +26,7 @@ impl Condition {
             message: message.into(),
             last_update_time: None,
             last_transition_time: Some(whole_seconds(now)),
+            observed_generation: None,
         }
     }
 }

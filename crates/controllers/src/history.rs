@@ -13,7 +13,7 @@ use crate::{
     template::{Template, hashed_name},
 };
 
-/// On a revision, and on the pods made from it.
+/// On the pods made from a revision: its hash for a DaemonSet, and its name for a StatefulSet.
 pub const HASH_LABEL: &str = "controller-revision-hash";
 
 #[derive(Debug, Default, Deserialize)]
@@ -50,6 +50,8 @@ pub struct Workload<'a> {
     pub template: &'a Template,
     /// `status.collisionCount`, which salts the hash.
     pub collisions: i32,
+    /// The label under which a revision carries its hash.
+    pub hash_label: &'static str,
 }
 
 impl Workload<'_> {
@@ -127,6 +129,23 @@ impl<'a> History<'a> {
         self.current_hashes().any(|current| current == hash) || hash == self.hash()
     }
 
+    /// The name of the current template's revision.
+    pub fn latest_name(&self) -> String {
+        self.current.last().map_or_else(|| self.workload.next_name(), |held| held.metadata.name.to_string())
+    }
+
+    pub fn template_of(&self, name: &str) -> Option<&Template> {
+        self.current.iter().chain(&self.old).find(|held| *held.metadata.name == *name)?.template.as_ref()
+    }
+
+    /// Deletes the oldest revisions beyond the limit, towards which those with a name in use do not count.
+    pub fn prune_unused(&self, limit: usize, in_use: &HashSet<&str>) -> Vec<Action> {
+        let old = self.old.iter().map(|held| &held.metadata);
+        let unused: Vec<_> = old.filter(|held| !held.is_deleting() && !in_use.contains(&*held.name)).collect();
+        let surplus = unused.iter().take(unused.len().saturating_sub(limit));
+        surplus.map(|held| Write::delete(Revision::RESOURCE, held).into()).collect()
+    }
+
     /// Deletes the oldest revisions beyond the limit, but none that a pod still runs.
     pub fn prune<'p>(&self, limit: usize, pods: impl Iterator<Item = &'p Meta>) -> Vec<Action> {
         let old: Vec<_> = self.old.iter().map(|held| &held.metadata).filter(|held| !held.is_deleting()).collect();
@@ -137,7 +156,7 @@ impl<'a> History<'a> {
     }
 
     fn current_hashes(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.current.iter().filter_map(|held| held.metadata.labels.get(HASH_LABEL))
+        self.current.iter().filter_map(|held| held.metadata.labels.get(self.workload.hash_label))
     }
 
     /// The data is the strategic merge patch that restores the template.
@@ -146,7 +165,7 @@ impl<'a> History<'a> {
         let mut patch = template.to_value();
         patch["$patch"] = json!("replace");
         let mut labels = json!(template.labels);
-        labels[HASH_LABEL] = json!(self.workload.hash());
+        labels[self.workload.hash_label] = json!(self.workload.hash());
         let metadata = json!({
             "name": self.workload.next_name(),
             "labels": labels,

@@ -9,7 +9,10 @@ mod amount;
 mod condition;
 mod daemon_set;
 mod deployment;
+mod disruption;
 mod endpoint_slice;
+mod endpoints;
+mod event_expiry;
 mod executor;
 #[cfg(test)]
 mod fixtures;
@@ -22,9 +25,12 @@ mod ownership;
 mod pods;
 mod replica_set;
 mod role_aggregation;
+mod stateful_set;
 mod stranded_pods;
 mod template;
 mod volumes;
+
+use std::time::Duration;
 
 use skerry_reconcile::{Api, Informers};
 
@@ -36,6 +42,8 @@ const CONCURRENCY: usize = 32;
 pub struct Config {
     /// The authority that signed the API server's certificate, published in every namespace.
     pub root_ca_pem: String,
+    /// How long an Event is kept after its last write.
+    pub event_ttl: Duration,
 }
 
 /// Runs every controller until dropped.
@@ -48,9 +56,13 @@ pub async fn run(client: kube::Client, informers: Informers, config: Config) {
         replica_set::run(&context),
         deployment::run(&context),
         daemon_set::run(&context),
+        stateful_set::run(&context),
+        disruption::run(&context, inventory.clone()),
         role_aggregation::run(&context),
         volumes::run(&context),
         endpoint_slice::run(&context),
+        endpoints::run(&context),
+        event_expiry::run(&context, config.event_ttl),
         stranded_pods::run(&context),
         namespace_defaults::run(&context, config.root_ca_pem),
         namespace::run(&context, inventory.clone()),

@@ -62,13 +62,9 @@ pub async fn run(context: &Context) {
 
 impl Controller {
     fn dependent_changed<T: Object>(&self, change: &Change<'_, T>) {
-        let revisions = change.old.into_iter().chain(change.new);
-        revisions.filter_map(|held| held.meta().controller_key("DaemonSet")).for_each(|key| self.queue.add(key));
-        if let Some(orphan) = ownership::newly_adoptable(change) {
-            let sets = self.sets.in_namespace(&orphan.namespace);
-            let interested = sets.iter().filter(|set| ownership::selects(&set.spec.selector, orphan));
-            interested.for_each(|set| self.queue.add(set.metadata.key()));
-        }
+        ownership::concerned(change, &self.sets, |set| &set.spec.selector)
+            .into_iter()
+            .for_each(|key| self.queue.add(key));
     }
 
     fn node_changed(&self, change: &Change<'_, NodeSummary>) {

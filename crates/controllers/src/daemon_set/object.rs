@@ -5,7 +5,7 @@ use skerry_schema::selector::LabelSelector;
 use super::template::DaemonTemplate;
 use crate::{
     amount::{Amount, Strategy},
-    history::Workload,
+    history::{HASH_LABEL, Workload},
     ownership::Owner,
 };
 
@@ -81,7 +81,12 @@ impl DaemonSet {
     }
 
     pub fn workload(&self) -> Workload<'_> {
-        Workload { owner: self.owner(), template: &self.spec.template.written, collisions: self.status.collision_count }
+        Workload {
+            owner: self.owner(),
+            template: &self.spec.template.written,
+            collisions: self.status.collision_count,
+            hash_label: HASH_LABEL,
+        }
     }
 }
 

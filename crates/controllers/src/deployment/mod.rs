@@ -13,7 +13,7 @@ mod tests;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use object::Deployment;
+pub use object::Deployment;
 use plan::Observed;
 use skerry_reconcile::{Change, Informer, Key, Projection, Queue, kinds::PodSummary};
 
@@ -50,13 +50,8 @@ pub async fn run(context: &Context) {
 
 impl Controller {
     fn set_changed(&self, change: &Change<'_, ReplicaSet>) {
-        let revisions = change.old.into_iter().chain(change.new);
-        revisions.filter_map(|set| set.metadata.controller_key("Deployment")).for_each(|key| self.queue.add(key));
-        if let Some(set) = ownership::newly_adoptable(change) {
-            let deployments = self.deployments.in_namespace(&set.namespace);
-            let interested = deployments.iter().filter(|owner| ownership::selects(&owner.spec.selector.parsed, set));
-            interested.for_each(|deployment| self.queue.add(deployment.metadata.key()));
-        }
+        let concerned = ownership::concerned(change, &self.deployments, |deployment| &deployment.spec.selector.parsed);
+        concerned.into_iter().for_each(|key| self.queue.add(key));
     }
 
     /// Recreate waits for pods to end, which no ReplicaSet's status shows.

@@ -1,16 +1,42 @@
 //! How a pod appears behind a Service.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, sync::Arc};
 
-use skerry_reconcile::kinds::{
-    Endpoint, EndpointConditions, EndpointPort, PodSummary, Service, ServicePort, TargetPort, TargetRef,
+use skerry_reconcile::{
+    Change, Informer, Key,
+    kinds::{Endpoint, EndpointConditions, EndpointPort, PodSummary, Service, ServicePort, TargetPort, TargetRef},
 };
+
+const HEADLESS_LABEL: &str = "service.kubernetes.io/headless";
 
 /// Finds the zone of a node by its name.
 pub type Zones<'a> = &'a dyn Fn(&str) -> Option<Box<str>>;
 
+pub fn selects_pods(service: &Service) -> bool {
+    !service.spec.selector.is_empty() && service.spec.r#type != "ExternalName"
+}
+
+pub fn selected_pods(service: &Service, pods: &Informer<PodSummary>) -> Vec<Arc<PodSummary>> {
+    if selects_pods(service) { pods.labelled(&service.metadata.namespace, &service.spec.selector) } else { Vec::new() }
+}
+
+/// The labels that a Service passes on to the objects that list its endpoints.
+pub fn inherited_labels(service: &Service) -> impl Iterator<Item = (&str, &str)> {
+    let own = service.metadata.labels.iter().filter(|(key, _)| *key != HEADLESS_LABEL);
+    own.chain(service.is_headless().then_some((HEADLESS_LABEL, "")))
+}
+
+/// The Services whose endpoints a change to a pod may alter.
+pub fn affected_services(change: &Change<'_, PodSummary>, services: &Informer<Service>) -> Vec<Key> {
+    if change.old.zip(change.new).is_some_and(|(old, new)| look_alike(old, new)) {
+        return Vec::new();
+    }
+    let addressed = change.old.into_iter().chain(change.new).filter(|pod| !pod.ips.is_empty());
+    addressed.flat_map(|pod| services.selecting(&pod.metadata)).map(|service| service.metadata.key()).collect()
+}
+
 /// Whether two revisions of a pod give every Service the same endpoint.
-pub fn look_alike(old: &PodSummary, new: &PodSummary) -> bool {
+fn look_alike(old: &PodSummary, new: &PodSummary) -> bool {
     let state = |pod: &PodSummary| (pod.ready, pod.is_finished(), pod.metadata.is_deleting());
     state(old) == state(new)
         && old.ips == new.ips

@@ -1,6 +1,7 @@
 //! Lists the pods that each Service selects in EndpointSlices.
 
-mod endpoints;
+pub mod endpoints;
+pub mod packing;
 mod plan;
 #[cfg(test)]
 mod tests;
@@ -49,19 +50,13 @@ pub async fn run(context: &Context) {
 
 impl Controller {
     fn pod_changed(&self, change: &Change<'_, PodSummary>) {
-        if change.old.zip(change.new).is_some_and(|(old, new)| endpoints::look_alike(old, new)) {
-            return;
-        }
-        let addressed = change.old.into_iter().chain(change.new).filter(|pod| !pod.ips.is_empty());
-        let services = addressed.flat_map(|pod| self.services.selecting(&pod.metadata));
-        services.for_each(|service| self.queue.add(service.metadata.key()));
+        endpoints::affected_services(change, &self.services).into_iter().for_each(|key| self.queue.add(key));
     }
 
     /// The slices of a deleted Service are left to the garbage collector.
     async fn reconcile(self: Arc<Self>, key: Key) -> Result<(), Error> {
         let Some(service) = self.services.get(&key) else { return Ok(()) };
-        let selector = &service.spec.selector;
-        let pods = if selector.is_empty() { Vec::new() } else { self.pods.labelled(&key.namespace, selector) };
+        let pods = endpoints::selected_pods(&service, &self.pods);
         let slices = self.slices.labelled(&key.namespace, &plan::identifying_labels(&service).collect());
         let actions = plan::plan(&service, &pods, &slices, &|node| self.zone(node));
         let recheck = |delay| self.queue.add_after(key.clone(), delay);

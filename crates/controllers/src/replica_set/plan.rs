@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use serde_json::json;
 use skerry_reconcile::{
-    Projection,
+    Projection, Resource,
     kinds::{Phase, PodSummary},
 };
 
@@ -20,6 +20,8 @@ pub const REPLICA_FAILURE: &str = "ReplicaFailure";
 const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 
 pub struct Observed<'a> {
+    /// ReplicaSet or ReplicationController.
+    pub resource: Resource,
     pub set: &'a ReplicaSet,
     /// The pods that name it as an owner.
     pub pods: Vec<Arc<PodSummary>>,
@@ -39,7 +41,7 @@ impl Observed<'_> {
 /// One step: claims, else pods, else status. Each step's writes wake the controller for the next.
 pub fn plan(observed: &Observed<'_>, now: Timestamp) -> Vec<Action> {
     let (set, replicas) = (observed.set, observed.replicas());
-    let owner = Owner { resource: ReplicaSet::RESOURCE, meta: &set.metadata, selector: &set.spec.selector };
+    let owner = Owner { resource: observed.resource.clone(), meta: &set.metadata, selector: &set.spec.selector };
     let orphans = observed.uncontrolled.iter().map(Arc::as_ref).filter(|pod| pod.is_active());
     let claims = owner.claim(&PodSummary::RESOURCE, replicas.iter().copied().chain(orphans).map(|pod| &pod.metadata));
     if !claims.is_empty() {
@@ -47,10 +49,10 @@ pub fn plan(observed: &Observed<'_>, now: Timestamp) -> Vec<Action> {
     }
     let wanted = usize::try_from(set.spec.replicas).unwrap_or(0);
     if set.metadata.is_deleting() || wanted == replicas.len() {
-        return report(set, &replicas, None, now);
+        return report(observed, &replicas, None, now);
     }
     match wanted.checked_sub(replicas.len()) {
-        Some(missing) => create(set, missing),
+        Some(missing) => create(observed, missing),
         None => vec![delete(replicas, wanted, &observed.cousins)],
     }
 }
@@ -60,12 +62,12 @@ pub fn plan_failure(observed: &Observed<'_>, failed: &Write, cause: &str, now: T
     let Some(event) = pods::failure(failed, cause) else { return Vec::new() };
     let failure = Condition::new(REPLICA_FAILURE, "True", event.reason, cause, now);
     let mut actions = vec![Action::Record(event)];
-    actions.extend(report(observed.set, &observed.replicas(), Some(failure), now));
+    actions.extend(report(observed, &observed.replicas(), Some(failure), now));
     actions
 }
 
-fn create(set: &ReplicaSet, missing: usize) -> Vec<Action> {
-    let pod = set.spec.template.pod(&ReplicaSet::RESOURCE.controller_reference(&set.metadata));
+fn create(Observed { resource, set, .. }: &Observed<'_>, missing: usize) -> Vec<Action> {
+    let pod = set.spec.template.pod(&resource.controller_reference(&set.metadata));
     pods::slow_start(std::iter::repeat_n(pods::create(&set.metadata.namespace, pod), missing))
 }
 
@@ -94,7 +96,13 @@ fn cost_of_loss(pod: &PodSummary, on_its_node: usize) -> impl Ord + use<> {
     )
 }
 
-fn report(set: &ReplicaSet, replicas: &[&PodSummary], failure: Option<Condition>, now: Timestamp) -> Vec<Action> {
+fn report(
+    observed: &Observed<'_>,
+    replicas: &[&PodSummary],
+    failure: Option<Condition>,
+    now: Timestamp,
+) -> Vec<Action> {
+    let Observed { resource, set, .. } = observed;
     let waits: Vec<_> =
         replicas.iter().filter_map(|pod| until_available(pod, set.spec.min_ready_seconds, now)).collect();
     let count = |counts: &dyn Fn(&PodSummary) -> bool| replicas.iter().filter(|pod| counts(pod)).count() as i64;
@@ -112,6 +120,6 @@ fn report(set: &ReplicaSet, replicas: &[&PodSummary], failure: Option<Condition>
     }
     let recheck = waits.into_iter().filter(|wait| !wait.is_zero()).min().map(Action::RecheckAfter);
     let write = (status != set.status)
-        .then(|| Write::merge_status(ReplicaSet::RESOURCE, &set.metadata, json!({"status": status})).into());
+        .then(|| Write::merge_status(resource.clone(), &set.metadata, json!({"status": status})).into());
     recheck.into_iter().chain(write).collect()
 }

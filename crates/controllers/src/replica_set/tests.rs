@@ -1,4 +1,5 @@
 use serde_json::{Value, json};
+use skerry_reconcile::Projection;
 
 use super::{plan::*, *};
 use crate::{action::Action, fixtures::*};
@@ -12,7 +13,7 @@ fn set(replicas: i64, changes: Value) -> Arc<ReplicaSet> {
 
 fn observed<'a>(set: &'a ReplicaSet, pods: &[Arc<PodSummary>]) -> Observed<'a> {
     let (uncontrolled, pods) = pods.iter().cloned().partition(|pod| pod.metadata.controller().is_none());
-    Observed { set, pods, uncontrolled, cousins: Vec::new() }
+    Observed { resource: ReplicaSet::RESOURCE, set, pods, uncontrolled, cousins: Vec::new() }
 }
 
 fn planned(set: &ReplicaSet, pods: &[Arc<PodSummary>]) -> Vec<Action> {
@@ -110,4 +111,16 @@ fn a_refused_pod_shows_as_a_condition_until_the_set_is_whole() {
     let healed = body(writes(&planned(&failing, &pods))[0]).clone();
     assert_eq!(healed["status"]["conditions"], json!([]));
     assert_eq!(planned(&set(1, healed), &pods), []);
+}
+
+#[test]
+fn a_replication_controller_selects_by_a_plain_map_and_owns_under_its_own_kind() {
+    let spec = json!({"replicas": 1, "selector": {"app": "web"}, "template": {}});
+    let controller: Arc<ReplicationController> = parse(&object("web", json!({"spec": spec})));
+    let orphan = |name, app| pod(name, json!({"metadata": {"ownerReferences": null, "labels": {"app": app}}}));
+    let pods = [orphan("a", "web"), orphan("b", "db")];
+    let actions =
+        plan(&Observed { resource: ReplicationController::RESOURCE, ..observed(controller.set(), &pods) }, at(0));
+    assert_eq!(summary(&actions), ["confirm", "patch Pod a"]);
+    assert_eq!(body(writes(&actions)[0])["metadata"]["ownerReferences"][0]["kind"], "ReplicationController");
 }
