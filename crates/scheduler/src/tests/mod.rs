@@ -1,5 +1,6 @@
 mod affinity;
 mod basics;
+mod histories;
 mod preemption;
 mod spread;
 mod volumes;
