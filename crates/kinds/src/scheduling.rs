@@ -24,7 +24,6 @@ pub fn priority_class() -> Resource {
         traits: Traits { has_generation: true, ..Traits::default() },
         default: |class| class.set_default("preemptionPolicy", "PreemptLowerPriority"),
         validate,
-        unenforced: Some("Skerry neither orders nor preempts pods by their class"),
         is_new_generation: |_, _| false,
         columns: COLUMNS,
         retired: RETIRED,
