@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::user::User;
-use crate::{Capabilities, Sandbox, UserSpec, rootfs};
+use crate::{Capabilities, Sandbox, Seccomp, UserSpec, devices, rootfs};
 
 const CPU_PERIOD_MICROS: u64 = 100_000;
 const MASKED_PATHS: [&str; 12] = [
@@ -37,11 +37,30 @@ pub struct ContainerSpec {
     pub user: UserSpec,
     pub mounts: Vec<Mount>,
     pub limits: Limits,
+    pub security: Security,
+    pub processes: Processes,
+    pub stdio: Stdio,
+}
+
+/// What confines a container's processes, those that are started in it later included.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Security {
     pub capabilities: Capabilities,
+    pub seccomp: Seccomp,
     pub read_only_root: bool,
     pub no_new_privileges: bool,
-    pub host_pid: bool,
-    pub stdio: Stdio,
+    /// Gives it the host's devices and cgroups, and `/proc` and `/sys` unmasked and writable.
+    pub privileged: bool,
+}
+
+/// Which processes a container sees.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Processes {
+    #[default]
+    Own,
+    Host,
+    /// Those of the PID namespace at this path.
+    Shared(PathBuf),
 }
 
 /// What a container's first process has beside its output.
@@ -93,10 +112,12 @@ pub(crate) struct Host {
 }
 
 pub(crate) fn config(spec: &ContainerSpec, user: &User, cgroup: &Path, host: Host) -> Value {
-    let capabilities = spec.capabilities.grantable_names();
-    json!({
+    let security = &spec.security;
+    let granted = security.capabilities.grantable();
+    let capabilities: Vec<_> = granted.iter_names().map(|(name, _)| format!("CAP_{name}")).collect();
+    let mut config = json!({
         "ociVersion": "1.0.2",
-        "root": {"path": rootfs::ROOT, "readonly": spec.read_only_root},
+        "root": {"path": rootfs::ROOT, "readonly": security.read_only_root},
         "process": {
             "terminal": spec.stdio.tty,
             "args": spec.args,
@@ -104,7 +125,7 @@ pub(crate) fn config(spec: &ContainerSpec, user: &User, cgroup: &Path, host: Hos
             "cwd": spec.working_dir,
             "user": {"uid": user.uid, "gid": user.gid, "additionalGids": user.groups, "umask": 0o022},
             "capabilities": {"bounding": capabilities, "effective": capabilities, "permitted": capabilities},
-            "noNewPrivileges": spec.no_new_privileges,
+            "noNewPrivileges": security.no_new_privileges,
             "oomScoreAdj": spec.limits.oom_score_adj.max(host.lowest_oom_score_adj),
         },
         "mounts": mounts(spec),
@@ -113,17 +134,31 @@ pub(crate) fn config(spec: &ContainerSpec, user: &User, cgroup: &Path, host: Hos
             "namespaces": namespaces(spec, host),
             "resources": resources(&spec.limits, host),
             "rootfsPropagation": propagation(spec.mounts.iter().any(|mount| mount.follows_host)),
-            "maskedPaths": MASKED_PATHS,
-            "readonlyPaths": READ_ONLY_PATHS,
         },
-    })
+    });
+    let linux = &mut config["linux"];
+    if security.privileged {
+        linux["devices"] = devices::below(Path::new("/dev")).into();
+        linux["resources"]["devices"][0]["allow"] = true.into();
+    } else {
+        linux["maskedPaths"] = json!(MASKED_PATHS);
+        linux["readonlyPaths"] = json!(READ_ONLY_PATHS);
+    }
+    if let Some(profile) = security.seccomp.profile(granted) {
+        linux["seccomp"] = profile;
+    }
+    config
 }
 
 fn namespaces(spec: &ContainerSpec, host: Host) -> Vec<Value> {
-    let own = [("mount", true), ("pid", !spec.host_pid), ("cgroup", host.cgroup_v2)];
+    let hides_cgroups = host.cgroup_v2 && !spec.security.privileged;
+    let own = [("mount", true), ("pid", spec.processes == Processes::Own), ("cgroup", hides_cgroups)];
     let own = own.into_iter().filter(|(_, wanted)| *wanted).map(|(kind, _)| json!({"type": kind}));
-    let shared = spec.sandbox.pins().map(|(kind, pin)| json!({"type": kind.oci_name(), "path": pin.to_string_lossy()}));
-    own.chain(shared).collect()
+    let mut shared: Vec<_> = spec.sandbox.pins().map(|(kind, pin)| (kind.oci_name(), pin)).collect();
+    if let Processes::Shared(path) = &spec.processes {
+        shared.push(("pid", path.clone()));
+    }
+    own.chain(shared.into_iter().map(|(kind, path)| json!({"type": kind, "path": path.to_string_lossy()}))).collect()
 }
 
 fn mounts(spec: &ContainerSpec) -> Vec<Value> {
@@ -136,7 +171,8 @@ fn mounts(spec: &ContainerSpec) -> Vec<Value> {
         ("/sys/fs/cgroup", "cgroup", "nosuid,noexec,nodev,relatime,ro"),
     ]
     .map(|(destination, kind, options)| {
-        json!({"destination": destination, "type": kind, "source": kind, "options": Vec::from_iter(options.split(','))})
+        let options: Vec<_> = options.split(',').filter(|option| !(spec.security.privileged && *option == "ro")).collect();
+        json!({"destination": destination, "type": kind, "source": kind, "options": options})
     });
     let shm = Mount::new(spec.sandbox.shared_memory(), "/dev/shm".into(), false);
     let mut binds: Vec<_> = [&shm].into_iter().chain(&spec.mounts).collect();

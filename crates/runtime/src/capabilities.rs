@@ -16,6 +16,9 @@ impl Default for Capabilities {
 }
 
 impl Capabilities {
+    pub const ALL: Self = Self(Set::all());
+    pub const NONE: Self = Self(Set::empty());
+
     /// The default set, changed by names such as `NET_ADMIN`. `ALL` acts before single names, and dropping wins.
     pub fn adjusted(add: &[String], drop: &[String]) -> Result<Self, Error> {
         let is_all = |name: &String| name.eq_ignore_ascii_case("ALL");
@@ -29,9 +32,9 @@ impl Capabilities {
         Ok(Self((base | named(add)?) - named(drop)?))
     }
 
-    /// OCI's names for those that this process holds, since it can grant no others.
-    pub(crate) fn grantable_names(self) -> Vec<String> {
-        (self.0 & held()).iter_names().map(|(name, _)| format!("CAP_{name}")).collect()
+    /// Those that this process holds, since it can grant no others.
+    pub(crate) fn grantable(self) -> Set {
+        self.0 & held()
     }
 }
 

@@ -26,6 +26,8 @@ pub enum Error {
     UnknownAccount { kind: &'static str, name: String },
     #[error("unknown capability {0:?}")]
     UnknownCapability(String),
+    #[error("the sysctl {0} would change the host")]
+    HostSysctl(&'static str),
 }
 
 /// Adds the operation and its object to an I/O error.

@@ -11,7 +11,7 @@ use crate::cgroup::Cgroups;
 use crate::oci::{CONFIG, OciRuntime};
 use crate::supervisor::{self, client::Client, protocol::TASKS};
 use crate::task::{MANIFEST, Manifest};
-use crate::{ContainerSpec, Context, Error, Sandbox, Signal, Task, TaskId, capabilities, files, rootfs};
+use crate::{ContainerSpec, Error, Sandbox, Signal, Task, TaskId, capabilities, files, pause, rootfs};
 
 /// Starts containers. Cheap to clone.
 #[derive(Clone)]
@@ -40,6 +40,7 @@ impl Runtime {
     pub async fn start(dir: &Path, cgroup_parent: Option<&str>) -> Result<(Self, Vec<Task>), Error> {
         let dir = files::create_private_dir(dir)?;
         files::create_dir(&dir.join(TASKS), 0o700)?;
+        pause::install(&dir)?;
         let cgroups = Cgroups::detect()?;
         let cgroup_parent = cgroups.parent(cgroup_parent)?;
         let (supervisor, mut held) = Client::connect(dir.clone(), cgroup_parent.join(supervisor::CGROUP)).await?;
@@ -70,6 +71,11 @@ impl Runtime {
     /// Starts a container, and keeps `note` with it. If the OCI runtime refuses, the task has ended and says why.
     pub async fn run(&self, id: TaskId, spec: ContainerSpec, note: Value) -> Result<Task, Error> {
         self.launch(id, spec, note, &["run", "--detach"]).await
+    }
+
+    /// Starts a task that does nothing but hold a PID namespace for the containers of `sandbox`, and reap orphans.
+    pub async fn run_pause(&self, sandbox: Sandbox, note: Value) -> Result<Task, Error> {
+        self.run(TaskId::random(), pause::spec(&self.shared.dir, sandbox), note).await
     }
 
     async fn launch(&self, id: TaskId, spec: ContainerSpec, note: Value, verb: &[&str]) -> Result<Task, Error> {
@@ -106,11 +112,8 @@ impl Runtime {
 
     /// Creates a container without starting it, which takes no image and tries overlays, cgroups and the runtime.
     async fn refusal(&self) -> Result<Option<String>, Error> {
-        let layer = self.shared.dir.join("probe");
-        files::create_dir(&layer, 0o755)?;
-        fs::write(layer.join("probe"), "").context("write to", &layer)?;
-        files::set_mode(&layer.join("probe"), 0o755)?;
-        let task = self.launch(TaskId::random(), probe_spec(layer), Value::Null, &["create"]).await?;
+        let spec = pause::spec(&self.shared.dir, Sandbox::new(PathBuf::new(), Vec::new()));
+        let task = self.launch(TaskId::random(), spec, Value::Null, &["create"]).await?;
         task.signal(Signal::KILL);
         let exit = task.ended().await;
         task.remove().await?;
@@ -124,24 +127,6 @@ fn write_bundle(task: &Task, spec: &ContainerSpec) -> Result<(), Error> {
     files::write_record(&dir.join(MANIFEST), &*task.manifest)?;
     let user = spec.user.resolve(&rootfs::mount(&dir, &spec.layers)?)?;
     files::write_record(&dir.join(CONFIG), &bundle::config(spec, &user, &task.manifest.cgroup, task.shared.host))
-}
-
-fn probe_spec(layer: PathBuf) -> ContainerSpec {
-    ContainerSpec {
-        sandbox: Sandbox::new(layer.clone(), Vec::new()),
-        layers: vec![layer],
-        args: vec!["/probe".into()],
-        env: vec!["HOME=/".into()],
-        working_dir: "/".into(),
-        user: Default::default(),
-        mounts: Vec::new(),
-        limits: Default::default(),
-        capabilities: Default::default(),
-        read_only_root: false,
-        no_new_privileges: true,
-        host_pid: false,
-        stdio: Default::default(),
-    }
 }
 
 /// Without CAP_SYS_RESOURCE a process can only raise the score that it inherited.

@@ -39,6 +39,15 @@ impl Namespace {
     }
 }
 
+/// A kernel setting of which each namespace of one kind has its own.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sysctl {
+    pub namespace: Namespace,
+    /// With dots, as in `net.ipv4.tcp_syncookies`.
+    pub name: &'static str,
+    pub value: String,
+}
+
 /// A directory that pins namespaces. Its containers use the host's for those that it lacks.
 #[derive(Clone, Debug)]
 pub struct Sandbox {
@@ -75,7 +84,7 @@ impl Sandbox {
     }
 
     /// Creates the namespaces afresh, in place of whatever an earlier attempt left.
-    pub fn create(&self, hostname: &str) -> Result<(), Error> {
+    pub fn create(&self, hostname: &str, sysctls: &[Sysctl]) -> Result<(), Error> {
         self.destroy()?;
         files::create_dir(&self.dir, 0o700)?;
         if self.namespaces.contains(&Namespace::Ipc) {
@@ -85,12 +94,12 @@ impl Sandbox {
         }
         // The thread ends inside the new namespaces, so no other work can ever run there by mistake.
         std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().spawn_scoped(scope, || self.enter_and_pin(hostname));
+            let thread = std::thread::Builder::new().spawn_scoped(scope, || self.enter_and_pin(hostname, sysctls));
             thread.context("start a thread for", &self.dir)?.join().unwrap_or_else(|p| std::panic::resume_unwind(p))
         })
     }
 
-    fn enter_and_pin(&self, hostname: &str) -> Result<(), Error> {
+    fn enter_and_pin(&self, hostname: &str, sysctls: &[Sysctl]) -> Result<(), Error> {
         for (namespace, pin) in self.pins() {
             #[allow(unsafe_code)]
             // SAFETY: the hazard is in unsharing the table of file descriptors, and these flags name only namespaces.
@@ -104,7 +113,10 @@ impl Sandbox {
                 Namespace::Ipc => {}
             }
         }
-        Ok(())
+        sysctls.iter().try_for_each(|sysctl| match self.namespaces.contains(&sysctl.namespace) {
+            true => write_sysctl(sysctl.name, &sysctl.value),
+            false => Err(Error::HostSysctl(sysctl.name)),
+        })
     }
 
     pub fn destroy(&self) -> Result<(), Error> {
@@ -116,10 +128,11 @@ impl Sandbox {
 
 /// Images that do not run as root count on low ports and on ping, as other container engines allow them.
 fn open_network_to_all_users() -> Result<(), Error> {
-    [("ip_unprivileged_port_start", "0"), ("ping_group_range", "0 2147483647")].into_iter().try_for_each(
-        |(name, value)| {
-            let path = Path::new("/proc/sys/net/ipv4").join(name);
-            fs::write(&path, value).context("write", &path)
-        },
-    )
+    write_sysctl("net.ipv4.ip_unprivileged_port_start", "0")?;
+    write_sysctl("net.ipv4.ping_group_range", "0 2147483647")
+}
+
+fn write_sysctl(name: &str, value: &str) -> Result<(), Error> {
+    let path = Path::new("/proc/sys").join(name.replace('.', "/"));
+    fs::write(&path, value).context("write", &path)
 }

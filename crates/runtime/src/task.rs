@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::watch;
@@ -13,9 +14,10 @@ use tokio::sync::watch;
 use crate::oci::{self, CONFIG, OciRuntime};
 use crate::runtime::Shared;
 use crate::supervisor::protocol::{ENDED, Ended, Request, STARTED, Started};
-use crate::{Error, ExecOutput, Signal, Stdio, exec, files, rootfs};
+use crate::{Error, ExecOutput, Processes, Signal, Stdio, exec, files, rootfs};
 
 pub(crate) const MANIFEST: &str = "task.json";
+const MEMO: &str = "memo.json";
 const OOM_MARK: &str = "oom-killed";
 const LAUNCH_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -87,6 +89,21 @@ impl Task {
     /// What the task's creator stored with it.
     pub fn note(&self) -> &Value {
         &self.manifest.note
+    }
+
+    /// Keeps what the task's creator has learnt since, in place of what it kept before.
+    pub fn remember(&self, memo: &impl Serialize) -> Result<(), Error> {
+        files::write_record(&self.dir().join(MEMO), memo)
+    }
+
+    pub fn recall<T: DeserializeOwned>(&self) -> Option<T> {
+        files::read_record(&self.dir().join(MEMO))
+    }
+
+    /// How another container can join its processes, while it runs.
+    pub fn processes(&self) -> Option<Processes> {
+        let process = self.start_record()?.process.filter(|process| process.open().is_some())?;
+        Some(Processes::Shared(format!("/proc/{}/ns/pid", process.pid).into()))
     }
 
     pub(crate) fn dir(&self) -> PathBuf {

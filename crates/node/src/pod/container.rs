@@ -3,18 +3,18 @@
 use std::net::Ipv4Addr;
 
 use skerry_images::{Image, ImageConfig};
-use skerry_runtime::{Capabilities, ContainerSpec, Limits, Mount, Stdio, Task, TaskId, UserSpec, files};
+use skerry_runtime::{ContainerSpec, Mount, Processes, Stdio, Task, TaskId, files};
 
-use super::env::{Environment, Sources};
+use super::env::{Environment, Sources, services};
 use super::spec::{Container, Pod};
 use super::state::{Note, Problem};
 use super::volume::{self, PodDir};
-use super::{sandbox, support};
+use super::{limits, names, sandbox, security, support, termination};
 use crate::Error;
 use crate::context::Context;
 
 pub const BAD_CONFIG: &str = "CreateContainerConfigError";
-const CREATE_FAILED: &str = "CreateContainerError";
+pub const CREATE_FAILED: &str = "CreateContainerError";
 
 /// What a run needs beside its spec.
 pub struct Ingredients {
@@ -22,18 +22,24 @@ pub struct Ingredients {
     pub address: Ipv4Addr,
     pub volumes: PodDir,
     pub note: Note,
+    /// Absent if the process whose namespace it should share is not running.
+    pub processes: Option<Processes>,
 }
 
 pub async fn start(context: &Context, pod: &Pod, index: usize, with: Ingredients) -> Result<Task, Problem> {
-    let (container, Ingredients { image, address, volumes, note }) = (pod.container(index), with);
+    let (container, Ingredients { image, address, volumes, note, processes }) = (pod.container(index), with);
     let unsupported = support::blocking(pod, container);
     if !unsupported.is_empty() {
         return Err(Problem::new(BAD_CONFIG, format!("Skerry does not support {}", unsupported.join(", "))));
     }
+    let processes = processes.ok_or_else(|| match container.target_container_name.as_str() {
+        "" => Problem::new(CREATE_FAILED, "the pod's process namespace is gone"),
+        target => Problem::new(BAD_CONFIG, format!("unable to find target container {target:?}")),
+    })?;
     let mut environment = environment(context, pod, container, address).await?;
     let mounts = mounts(context, pod, container, &volumes, &mut environment).await;
     let mounts = mounts.map_err(|error| Problem::new(BAD_CONFIG, error))?;
-    let spec = describe(context, pod, container, &image, environment, mounts)?;
+    let spec = ContainerSpec { mounts, processes, ..describe(context, pod, index, &image, environment)? };
     let _turn = context.launches.acquire().await;
     let id = TaskId::random();
     let launch = async {
@@ -76,6 +82,11 @@ async fn environment(
     let mut sources = Sources::new(pod, &context.capacity, context.network.node_address(), address);
     sources.fetch(&context.api, container).await.map_err(|error| Problem::new(BAD_CONFIG, error))?;
     let mut environment = base_environment(context);
+    if pod.spec.enable_service_links != Some(false) {
+        let services = services::list(&context.api, &pod.meta.namespace).await;
+        let services = services.map_err(|error| Problem::new(BAD_CONFIG, error))?;
+        services.iter().try_for_each(|service| environment.link(service)).map_err(|e| Problem::new(BAD_CONFIG, e))?;
+    }
     sources.fill(container, &mut environment).map_err(|error| Problem::new(BAD_CONFIG, error))?;
     Ok(environment)
 }
@@ -87,7 +98,9 @@ async fn mounts(
     volumes: &PodDir,
     environment: &mut Environment,
 ) -> Result<Vec<Mount>, volume::Error> {
-    let standard = sandbox::mounts(&sandbox::of(context, pod), container.security_context.read_only_root_filesystem);
+    let sandbox = sandbox::of(context, pod);
+    let mut standard = sandbox::mounts(&sandbox, container.security_context.read_only_root_filesystem);
+    standard.extend(termination::prepare(&sandbox, container)?);
     let requests = volume::requests(volumes, pod, container, environment)?;
     volumes.change(move || volume::mounts(requests, standard)).await
 }
@@ -95,29 +108,25 @@ async fn mounts(
 fn describe(
     context: &Context,
     pod: &Pod,
-    container: &Container,
+    index: usize,
     image: &Image,
     mut environment: Environment,
-    mounts: Vec<Mount>,
 ) -> Result<ContainerSpec, Problem> {
-    let (sandbox, security) = (sandbox::of(context, pod), &container.security_context);
+    let container = pod.container(index);
     let directories = [container.working_dir.as_str(), &image.config.working_dir, "/"];
     let working_dir = directories.into_iter().find(|dir| !dir.is_empty()).unwrap_or_default();
     Ok(ContainerSpec {
         layers: image.layers.clone(),
         args: command_line(container, &image.config, &mut environment)?,
-        env: environment.over_image(&image.config.env, &sandbox::hostname(pod)),
+        env: environment.over_image(&image.config.env, &names::kernel_hostname(pod)),
         working_dir: format!("/{}", working_dir.trim_start_matches('/')),
-        user: user(pod, container, &image.config.user)?,
-        mounts,
-        limits: limits(pod, container, context.capacity.memory.unsigned_abs()),
-        capabilities: Capabilities::adjusted(&security.capabilities.add, &security.capabilities.drop)
-            .map_err(|error| Problem::new(BAD_CONFIG, error))?,
-        read_only_root: security.read_only_root_filesystem,
-        no_new_privileges: security.allow_privilege_escalation == Some(false),
-        host_pid: pod.spec.host_pid,
+        user: security::user(pod, container, &image.config.user)?,
+        mounts: Vec::new(),
+        limits: limits::of(pod, index, context.capacity.memory.unsigned_abs()),
+        security: security::confinement(pod, container, &context.seccomp_dir)?,
+        processes: Processes::Own,
         stdio: Stdio { stdin: container.stdin, stdin_once: container.stdin_once, tty: container.tty },
-        sandbox,
+        sandbox: sandbox::of(context, pod),
     })
 }
 
@@ -132,47 +141,6 @@ fn command_line(container: &Container, image: &ImageConfig, env: &mut Environmen
     Some(line.concat())
         .filter(|line| !line.is_empty())
         .ok_or_else(|| Problem::new(CREATE_FAILED, "no command specified"))
-}
-
-fn user(pod: &Pod, container: &Container, image_user: &str) -> Result<UserSpec, Problem> {
-    let (own, shared) = (&container.security_context, &pod.spec.security_context);
-    let (image_user, image_group) = image_user.split_once(':').unwrap_or((image_user, ""));
-    let given = |part: &str| (!part.is_empty()).then(|| part.to_owned());
-    let uid = own.run_as_user.or(shared.run_as_user);
-    let user = uid.map(|uid| uid.to_string()).or_else(|| given(image_user));
-    if own.run_as_non_root.or(shared.run_as_non_root) == Some(true) {
-        let refuse = |why| Err(Problem::new(BAD_CONFIG, format!("container has runAsNonRoot and {why}")));
-        match user.as_deref().unwrap_or("0").parse::<u32>() {
-            Ok(0) if uid.is_some() => return refuse("runAsUser is 0".to_owned()),
-            Ok(0) => return refuse("image will run as root".to_owned()),
-            Err(_) => return refuse(format!("image has non-numeric user ({image_user})")),
-            Ok(_) => {}
-        }
-    }
-    let gid = own.run_as_group.or(shared.run_as_group);
-    Ok(UserSpec {
-        user,
-        group: gid.map(|gid| gid.to_string()).or_else(|| given(image_group).filter(|_| uid.is_none())),
-        extra_groups: shared.fs_group.iter().chain(&shared.supplemental_groups).copied().collect(),
-        ignore_memberships: shared.supplemental_groups_policy == "Strict",
-    })
-}
-
-fn limits(pod: &Pod, container: &Container, machine_memory: u64) -> Limits {
-    let amount = |amount: i64| u64::try_from(amount).ok().filter(|amount| *amount > 0);
-    let resources = &container.resources;
-    // The more memory a burstable container was promised, the later it is killed when the machine runs out.
-    let per_mille = amount(resources.requests.memory).unwrap_or(0).saturating_mul(1000) / machine_memory.max(1);
-    Limits {
-        cpu_request_millis: amount(resources.requests.milli_cpu).unwrap_or(0),
-        cpu_limit_millis: amount(resources.limits.milli_cpu),
-        memory_bytes: amount(resources.limits.memory),
-        oom_score_adj: match pod.status.qos_class.as_str() {
-            "Guaranteed" => -997,
-            "Burstable" => 1000 - per_mille.clamp(1, 997) as i32,
-            _ => 1000,
-        },
-    }
 }
 
 #[cfg(test)]
@@ -195,25 +163,6 @@ mod tests {
             let mut environment = Environment::new(Ipv4Addr::LOCALHOST);
             environment.declare("A", "1").unwrap();
             assert_eq!(command_line(pod.container(0), &image, &mut environment).unwrap().join(" "), line);
-        }
-    }
-
-    #[test]
-    fn the_container_wins_over_the_pod_and_the_pod_over_the_image() {
-        let non_root = || json!({"runAsNonRoot": true});
-        for (shared, own, image, expected) in [
-            (json!({}), json!({}), "web:logs", Some("web:logs")),
-            (json!({"runAsUser": 1}), json!({}), "web:logs", Some("1:")),
-            (json!({"runAsUser": 1, "runAsGroup": 3}), json!({"runAsUser": 2}), "", Some("2:3")),
-            (non_root(), json!({}), "7", Some("7:")),
-            (non_root(), json!({}), "", None),
-            (non_root(), json!({}), "web", None),
-            (non_root(), json!({"runAsUser": 0}), "7", None),
-        ] {
-            let pod = pod_with(json!({"securityContext": shared, "containers": [{"securityContext": own}]}));
-            let user = user(&pod, pod.container(0), image).ok();
-            let found = user.map(|user| format!("{}:{}", user.user.unwrap(), user.group.unwrap_or_default()));
-            assert_eq!(found.as_deref(), expected);
         }
     }
 }

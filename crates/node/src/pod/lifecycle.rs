@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::spec::{Pod, RestartPolicy};
-use super::state::{ContainerState, PodState, Run, SandboxState, Step, StopCause, back_off};
+use super::spec::{Pod, RestartPolicy, Role};
+use super::state::{ContainerState, HookState, PodState, Run, SandboxState, StopCause, back_off};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Phase {
@@ -31,14 +31,6 @@ pub struct Lifecycle<'a> {
 }
 
 impl Lifecycle<'_> {
-    fn inits(&self) -> &[ContainerState] {
-        &self.state.containers[..self.pod.spec.init_containers.len()]
-    }
-
-    fn mains(&self) -> &[ContainerState] {
-        &self.state.containers[self.pod.spec.init_containers.len()..]
-    }
-
     pub fn is_deleted(&self) -> bool {
         self.state.gone || self.pod.meta.is_deleting()
     }
@@ -55,7 +47,7 @@ impl Lifecycle<'_> {
 
     /// No container runs, or is about to.
     pub fn is_quiet(&self) -> bool {
-        self.state.containers.iter().all(|container| container.running().is_none() && container.step != Step::Starting)
+        !self.state.containers.iter().any(ContainerState::is_busy)
     }
 
     /// Init containers prepare one sandbox, so they run again in the next.
@@ -63,14 +55,39 @@ impl Lifecycle<'_> {
         matches!(&self.state.sandbox, SandboxState::Ready { id } if *id != run.note.sandbox)
     }
 
-    pub fn has_initialised(&self, container: &ContainerState) -> bool {
-        container.latest.as_ref().is_some_and(|run| run.succeeded() && !self.is_stale(run))
+    fn current_run(&self, index: usize) -> Option<&Run> {
+        self.state.containers[index].latest.as_ref().filter(|run| !self.is_stale(run))
     }
 
-    /// The init container whose turn it is.
+    /// Whether an init container lets the next one start.
+    pub fn has_initialised(&self, index: usize) -> bool {
+        self.current_run(index).is_some_and(|run| match self.pod.role(index) {
+            Role::Sidecar => run.exit.is_none() && run.started,
+            _ => run.succeeded(),
+        })
+    }
+
+    /// The init container whose turn it is. The turn never goes back, whatever becomes of an earlier sidecar.
     pub fn pending_init(&self) -> Option<usize> {
-        let mains_began = self.mains().iter().filter_map(|main| main.latest.as_ref()).any(|run| !self.is_stale(run));
-        self.inits().iter().position(|init| !mains_began && !self.has_initialised(init))
+        let mains = self.pod.mains();
+        let furthest = (0..mains.end).rfind(|index| self.current_run(*index).is_some());
+        (furthest.unwrap_or(0)..mains.start).find(|index| !self.has_initialised(*index))
+    }
+
+    /// The container runs, but counts as starting until its postStart hook has passed.
+    pub fn awaits_post_start(&self, index: usize) -> bool {
+        let unfinished = self.state.containers[index].running().is_some_and(|r| r.memo.post_start != HookState::Passed);
+        unfinished && self.pod.container(index).lifecycle.post_start.is_some()
+    }
+
+    /// The pod is over but for stopping what still runs. Sidecars and ephemeral containers do not keep it going.
+    pub fn is_ending(&self) -> bool {
+        let goes_on = |index: usize| self.state.containers[index].is_busy() || self.wants_run(index);
+        match self.pending_init() {
+            _ if self.is_cancelled() || self.pod.status.phase.is_final() => true,
+            Some(init) => self.pod.role(init) == Role::Init && !goes_on(init),
+            None => !self.pod.mains().any(goes_on),
+        }
     }
 
     /// Whether another run is to follow the latest, or the first is still to come.
@@ -79,14 +96,16 @@ impl Lifecycle<'_> {
             return false;
         }
         let Some(run) = &self.state.containers[index].latest else { return true };
-        let cause = run.stop.map(|stop| stop.cause);
-        match self.pod.spec.restart_policy {
+        let cause = run.memo.stop.map(|stop| stop.cause);
+        match (self.pod.role(index), self.pod.spec.restart_policy) {
             _ if run.exit.is_none() => false,
-            _ if self.pod.is_init(index) && run.succeeded() => self.is_stale(run) && self.pending_init().is_some(),
+            (Role::Ephemeral, _) => false,
+            (Role::Sidecar, _) => !self.is_ending(),
+            (Role::Init, _) if run.succeeded() => self.is_stale(run) && self.pending_init().is_some(),
             _ if cause == Some(StopCause::ImageChanged) => true,
-            RestartPolicy::Always => true,
-            RestartPolicy::OnFailure => !run.succeeded() || cause.is_some(),
-            RestartPolicy::Never => false,
+            (_, RestartPolicy::Always) => true,
+            (_, RestartPolicy::OnFailure) => !run.succeeded() || cause.is_some(),
+            (_, RestartPolicy::Never) => false,
         }
     }
 
@@ -98,17 +117,14 @@ impl Lifecycle<'_> {
     }
 
     pub fn phase(&self) -> Phase {
-        let succeeded = self.mains().iter().all(|main| main.latest.as_ref().is_some_and(Run::succeeded));
+        let latest = |index: usize| self.state.containers[index].latest.as_ref();
+        let succeeded = self.pod.mains().all(|main| latest(main).is_some_and(Run::succeeded));
         let outcome = if succeeded && self.state.failure.is_none() { Phase::Succeeded } else { Phase::Failed };
-        let mut mains = self.inits().len()..self.state.containers.len();
-        let may_go_on = match self.pending_init() {
-            Some(init) => self.wants_run(init),
-            None => mains.any(|main| self.wants_run(main)),
-        };
+        let is_pending = |main| latest(main).is_none_or(|run| run.note.attempt == 0 && self.awaits_post_start(main));
         match self.pod.status.phase {
             phase if phase.is_final() => phase,
-            _ if self.is_quiet() && !may_go_on => outcome,
-            _ if self.mains().iter().any(|main| main.latest.is_none()) => Phase::Pending,
+            _ if self.is_quiet() && self.is_ending() => outcome,
+            _ if self.pod.mains().any(is_pending) => Phase::Pending,
             _ => Phase::Running,
         }
     }

@@ -7,12 +7,17 @@ mod env;
 mod fixture;
 mod image;
 mod lifecycle;
+mod limits;
+mod names;
 mod plan;
 pub mod sandbox;
+mod security;
 pub mod spec;
 mod state;
 mod status;
 mod support;
+mod sysctls;
+mod termination;
 pub mod volume;
 mod worker;
 

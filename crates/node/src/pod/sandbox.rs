@@ -5,23 +5,44 @@ use std::net::Ipv4Addr;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use skerry_runtime::{Context as _, Mount, Namespace, Sandbox, files};
+use skerry_reconcile::Event;
+use skerry_runtime::{Context as _, Mount, Namespace, Sandbox, Task, files};
 
+use super::names::{self, resolver::Resolver};
 use super::spec::Pod;
+use super::state::Note;
+use super::sysctls;
 use crate::context::Context;
-use crate::registration::host_label;
-use crate::{Error, default_name};
 
 /// Written last, so a sandbox without it is half made.
 const RECORD: &str = "sandbox.json";
 const ETC_FILES: [&str; 3] = ["hostname", "hosts", "resolv.conf"];
-const CLUSTER_DOMAIN: &str = "cluster.local";
-const STANDARD_HOSTS: &str = "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n";
+const LONGEST_HOSTNAME: usize = 64;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Runtime(#[from] skerry_runtime::Error),
+    #[error(transparent)]
+    Network(#[from] skerry_network::PodNetworkError),
+    #[error(transparent)]
+    Sysctl(#[from] sysctls::Forbidden),
+    #[error("FQDN {name} is too long ({LONGEST_HOSTNAME} characters is the max, {} characters requested)", name.len())]
+    LongHostname { name: String },
+    #[error("cannot start process 1 of the shared namespace: {0}")]
+    Pause(String),
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     pub id: String,
     pub address: Ipv4Addr,
+}
+
+pub struct Made {
+    pub record: Record,
+    /// Process 1, if the containers share their processes.
+    pub pause: Option<Task>,
 }
 
 pub fn of(context: &Context, pod: &Pod) -> Sandbox {
@@ -32,36 +53,56 @@ pub fn of(context: &Context, pod: &Pod) -> Sandbox {
     Sandbox::new(context.sandboxes_dir.join(&*pod.meta.uid), own.collect())
 }
 
-pub fn hostname(pod: &Pod) -> String {
-    match pod.spec.hostname.as_str() {
-        _ if pod.spec.host_network => default_name(),
-        "" => host_label(&pod.meta.name).to_owned(),
-        hostname => hostname.to_owned(),
-    }
-}
-
 /// The mounts that every container of the pod gets.
 pub fn mounts(sandbox: &Sandbox, read_only: bool) -> Vec<Mount> {
     let mount = |name| Mount::new(sandbox.dir().join(name), Path::new("/etc").join(name), read_only);
     ETC_FILES.map(mount).into()
 }
 
-pub async fn create(context: &Context, pod: &Pod) -> Result<Record, Error> {
-    let (sandbox, name) = (of(context, pod), hostname(pod));
+pub async fn create(context: &Context, pod: &Pod, report: &(dyn Fn(Event) + Sync)) -> Result<Made, Error> {
+    let (sandbox, name, sysctls) = (of(context, pod), names::kernel_hostname(pod), sysctls::of(pod)?);
+    if name.len() > LONGEST_HOSTNAME {
+        return Err(Error::LongHostname { name });
+    }
     let (unmade, uts_name) = (sandbox.clone(), name.clone());
-    files::blocking(move || unmade.create(&uts_name)).await?;
+    files::blocking(move || unmade.create(&uts_name, &sysctls)).await?;
     let address = match sandbox.pin(Namespace::Network) {
         Some(namespace) => context.network.attach(&pod.meta.uid, &namespace).await?,
         None => context.network.node_address(),
     };
-    let hosts = (!pod.spec.host_network).then(|| hosts(pod, &name, address));
+
+    let host = Resolver::of_host(&context.resolv_conf, pod.spec.host_network);
+    let mut resolver = Resolver::of_pod(pod, host, context.network.config().dns_address());
+    resolver.fit().into_iter().for_each(|loss| report(Event::warning("DNSConfigForming", loss)));
+    let contents = [format!("{name}\n"), names::hosts(pod, address), resolver.to_string()];
+
     let record = Record { id: uuid::Uuid::new_v4().simple().to_string(), address };
-    files::blocking(move || {
-        write_etc_files(sandbox.dir(), &name, hosts)?;
-        files::write_record(&sandbox.dir().join(RECORD), &record)?;
-        Ok(record)
+    let dir = sandbox.dir().to_owned();
+    let record = files::blocking(move || {
+        for (path, content) in ETC_FILES.map(|name| dir.join(name)).iter().zip(contents) {
+            fs::write(path, content).context("write", path)?;
+            files::set_mode(path, 0o644)?;
+        }
+        files::write_record(&dir.join(RECORD), &record).map(|()| record)
     })
-    .await
+    .await?;
+    let pause = match pod.spec.share_process_namespace {
+        true => Some(start_pause(context, pod, &record).await?),
+        false => None,
+    };
+    Ok(Made { record, pause })
+}
+
+async fn start_pause(context: &Context, pod: &Pod, record: &Record) -> Result<Task, Error> {
+    let note = Note { pod: pod.meta.uid.to_string(), sandbox: record.id.clone(), ..Note::default() };
+    let _turn = context.launches.acquire().await;
+    let pause = context.runtime.run_pause(of(context, pod), serde_json::json!(note)).await?;
+    if pause.has_ended() {
+        let exit = pause.ended().await;
+        pause.remove().await?;
+        return Err(Error::Pause(exit.launch_error.unwrap_or_else(|| "it ended at once".into())));
+    }
+    Ok(pause)
 }
 
 /// The sandbox that an earlier server made, if it is whole.
@@ -75,28 +116,4 @@ pub async fn destroy(context: &Context, pod: &Pod) -> Result<(), Error> {
     context.network.detach(&pod.meta.uid).await?;
     let sandbox = of(context, pod);
     Ok(files::blocking(move || sandbox.destroy()).await?)
-}
-
-fn hosts(pod: &Pod, hostname: &str, address: Ipv4Addr) -> String {
-    let full_name = match pod.spec.subdomain.as_str() {
-        "" => String::new(),
-        subdomain => format!("{hostname}.{subdomain}.{}.svc.{CLUSTER_DOMAIN}\t", pod.meta.namespace),
-    };
-    format!("{STANDARD_HOSTS}{address}\t{full_name}{hostname}\n")
-}
-
-/// A pod without `hosts` of its own is on the host's network.
-fn write_etc_files(dir: &Path, hostname: &str, hosts: Option<String>) -> Result<(), skerry_runtime::Error> {
-    let host_file = |path| fs::read(path).unwrap_or_default();
-    // The stub resolver of systemd listens on the host's loopback, which a pod cannot reach.
-    let upstream = hosts.as_ref().and_then(|_| fs::read("/run/systemd/resolve/resolv.conf").ok());
-    let contents = [
-        format!("{hostname}\n").into_bytes(),
-        hosts.map_or_else(|| host_file("/etc/hosts"), String::into_bytes),
-        upstream.unwrap_or_else(|| host_file("/etc/resolv.conf")),
-    ];
-    ETC_FILES.map(|name| dir.join(name)).iter().zip(contents).try_for_each(|(path, content)| {
-        fs::write(path, content).context("write", path)?;
-        files::set_mode(path, 0o644)
-    })
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use skerry_runtime::{Exit, TaskId};
 
 use super::container::BAD_CONFIG;
-use crate::probe::ProbeKind;
+use crate::probe::{HookKind, ProbeKind};
 
 #[derive(Clone, Debug, Default)]
 pub struct PodState {
@@ -31,13 +31,6 @@ pub struct Failure {
     pub message: String,
     /// The node needs what the pod holds, so the pod gets no grace, and counts as disrupted.
     pub is_eviction: bool,
-}
-
-impl Failure {
-    pub fn past_deadline() -> Self {
-        let message = "Pod was active on the node longer than the specified deadline".into();
-        Self { reason: "DeadlineExceeded", message, is_eviction: false }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -82,6 +75,11 @@ pub struct ContainerState {
 }
 
 impl ContainerState {
+    /// It runs, or is about to.
+    pub fn is_busy(&self) -> bool {
+        self.running().is_some() || self.step == Step::Starting
+    }
+
     pub fn running(&self) -> Option<&Run> {
         self.latest.as_ref().filter(|run| run.exit.is_none())
     }
@@ -143,14 +141,14 @@ pub struct Run {
     /// It passes its readiness probe, or has none.
     pub ready: bool,
     pub failed_probe: Option<ProbeKind>,
-    pub stop: Option<Stop>,
+    pub memo: Memo,
     pub back_off_announced: bool,
 }
 
 impl Run {
     pub fn new(id: TaskId, note: Note, started_at: Option<Timestamp>) -> Self {
-        let (exit, failed_probe, stop) = (None, None, None);
-        Self { id, note, started_at, exit, started: false, ready: false, failed_probe, stop, back_off_announced: false }
+        let (exit, failed_probe, memo) = (None, None, Memo::default());
+        Self { id, note, started_at, exit, started: false, ready: false, failed_probe, memo, back_off_announced: false }
     }
 
     pub fn succeeded(&self) -> bool {
@@ -181,18 +179,59 @@ pub struct Note {
     pub stop_signal: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+impl Note {
+    /// The task is no container, but process 1 of a pod that shares its processes.
+    pub fn is_pause(&self) -> bool {
+        self.container.is_empty()
+    }
+}
+
+/// How far a run has come. It is stored with the task, so that the next server goes on from there.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memo {
+    pub post_start: HookState,
+    pub pre_stop: HookState,
+    pub stop: Option<Stop>,
+    /// It has been sent its stop signal.
+    pub signalled: bool,
+    /// Its termination message, once that has been read.
+    pub message: Option<String>,
+}
+
+impl Memo {
+    pub fn hook(&mut self, kind: HookKind) -> &mut HookState {
+        match kind {
+            HookKind::PostStart => &mut self.post_start,
+            HookKind::PreStop => &mut self.pre_stop,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum HookState {
+    #[default]
+    NotBegun,
+    Running {
+        since: Timestamp,
+    },
+    Passed,
+    Failed(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stop {
     pub cause: StopCause,
     /// Absent once it has been killed.
     pub kill_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum StopCause {
     PodEnding,
     SandboxLost,
     ImageChanged,
+    PostStartFailed,
     Probe(ProbeKind),
 }
 

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use http::header::{ACCEPT, CONNECTION, HOST, LOCATION, USER_AGENT};
-use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, Uri};
+use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, StatusCode, Uri};
 use http_body_util::Empty;
 use hyper_util::rt::TokioIo;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
@@ -19,18 +19,25 @@ struct Url {
     path: String,
 }
 
-/// Any status from 200 to 399 passes. A redirect is followed only while it stays on the host.
+/// Any status from 200 to 399 passes.
 pub async fn check(host: &str, port: u16, probe: &NetworkProbe) -> Result<(), String> {
+    match get(host, port, probe, super::USER_AGENT).await?.as_u16() {
+        200..400 => Ok(()),
+        code => Err(format!("HTTP probe failed with statuscode: {code}")),
+    }
+}
+
+/// A redirect is followed only while it stays on the host.
+pub async fn get(host: &str, port: u16, probe: &NetworkProbe, agent: &str) -> Result<StatusCode, String> {
     let path = format!("/{}", probe.path.strip_prefix('/').unwrap_or(&probe.path));
     let mut url = Url { secure: probe.scheme == "HTTPS", port, path };
     for _ in 0..REDIRECT_LIMIT {
-        let request = request(host, &url, probe).map_err(|error| format!("cannot make the request: {error}"))?;
+        let request = request(host, &url, probe, agent).map_err(|error| format!("cannot make the request: {error}"))?;
         let response = send(host, &url, request).await?;
         let (status, location) = (response.status(), response.headers().get(LOCATION));
         match location.filter(|_| status.is_redirection()).and_then(|to| redirect(host, &url, to.to_str().ok()?)) {
             Some(next) => url = next,
-            None if status.is_success() || status.is_redirection() => return Ok(()),
-            None => return Err(format!("HTTP probe failed with statuscode: {}", status.as_u16())),
+            None => return Ok(status),
         }
     }
     Err(format!("stopped after {REDIRECT_LIMIT} redirects"))
@@ -45,13 +52,13 @@ fn redirect(host: &str, from: &Url, location: &str) -> Option<Url> {
     (authority.host() == host).then_some(Url { secure, port, path })
 }
 
-fn request(host: &str, url: &Url, probe: &NetworkProbe) -> Result<Request<Empty<Bytes>>, http::Error> {
+fn request(host: &str, url: &Url, probe: &NetworkProbe, agent: &str) -> Result<Request<Empty<Bytes>>, http::Error> {
     let mut headers = HeaderMap::new();
     for header in &probe.http_headers {
         headers.append(HeaderName::try_from(&header.name)?, HeaderValue::from_bytes(header.value.as_bytes())?);
     }
     let authority = if host.contains(':') { format!("[{host}]:{}", url.port) } else { format!("{host}:{}", url.port) };
-    for (name, value) in [(HOST, &*authority), (USER_AGENT, "kube-probe/1.34"), (ACCEPT, "*/*"), (CONNECTION, "close")]
+    for (name, value) in [(HOST, &*authority), (USER_AGENT, agent), (ACCEPT, "*/*"), (CONNECTION, "close")]
     {
         headers.entry(name).or_insert(value.try_into()?);
     }

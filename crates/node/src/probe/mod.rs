@@ -1,5 +1,7 @@
-//! Startup, liveness and readiness probes.
+//! Startup, liveness and readiness probes, and the lifecycle hooks that reach a container in the same ways.
 
+mod grpc;
+mod hook;
 mod http;
 mod tls;
 
@@ -8,18 +10,21 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use serde::{Deserialize, Serialize};
 use skerry_runtime::Task;
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep_until, timeout};
 
+pub use self::hook::HookKind;
 use crate::pod::spec::{Container, NetworkProbe, Probe};
 
+const USER_AGENT: &str = "kube-probe/1.34";
 /// Until a container is first ready, it is asked again after this, doubling up to the probe's period.
 const EAGER_PAUSE: Duration = Duration::from_millis(50);
 /// Failures sooner after one another than this are expected of a program that is starting, and make no Event.
 const QUIET_PAUSE: Duration = Duration::from_millis(500);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ProbeKind {
     Startup,
     Liveness,
@@ -167,7 +172,10 @@ async fn check(target: &Target, probe: &Probe) -> Result<(), String> {
             let (host, port) = endpoint(target, socket)?;
             connect(&host, port).await.map(drop)
         }
-        _ => Err("the probe has no supported handler".into()),
+        _ => {
+            let grpc = probe.grpc.as_ref().ok_or("the probe has no supported handler")?;
+            grpc::check(&target.address.to_string(), grpc).await
+        }
     }
 }
 

@@ -1,10 +1,12 @@
 //! A container's environment, and `$(NAME)` references to it.
 
+pub mod services;
 mod sources;
 
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
+use self::services::Service;
 pub use self::sources::Sources;
 
 /// More than the kernel passes to a program. References can double a value at each step, so growth needs a bound.
@@ -35,7 +37,12 @@ pub struct Environment {
 
 impl Environment {
     pub fn new(api_service: Ipv4Addr) -> Self {
-        Self { variables: api_variables(api_service), room: LIMIT }
+        Self { variables: Service::of_api(api_service).variables().into_iter().collect(), room: LIMIT }
+    }
+
+    /// Adds the variables that tell where a Service is.
+    pub fn link(&mut self, service: &Service) -> Result<(), Error> {
+        service.variables().iter().try_for_each(|(name, value)| self.set(name, value.as_bytes()))
     }
 
     /// Sets a variable to a value that may refer to earlier ones.
@@ -95,22 +102,6 @@ impl Environment {
         all.extend(self.variables.iter().map(|(name, value)| (name.as_str(), value.as_str())));
         all.into_iter().map(|(name, value)| format!("{name}={value}")).collect()
     }
-}
-
-/// How programs in a pod find the API.
-fn api_variables(address: Ipv4Addr) -> BTreeMap<String, String> {
-    let (url, address) = (format!("tcp://{address}:443"), address.to_string());
-    let variables = [
-        ("SERVICE_HOST", address.as_str()),
-        ("SERVICE_PORT", "443"),
-        ("SERVICE_PORT_HTTPS", "443"),
-        ("PORT", &url),
-        ("PORT_443_TCP", &url),
-        ("PORT_443_TCP_ADDR", &address),
-        ("PORT_443_TCP_PORT", "443"),
-        ("PORT_443_TCP_PROTO", "tcp"),
-    ];
-    variables.into_iter().map(|(name, value)| (format!("KUBERNETES_{name}"), value.to_owned())).collect()
 }
 
 #[cfg(test)]

@@ -1,15 +1,15 @@
 //! Decides what to do next for a pod, without doing it.
 
+mod running;
 #[cfg(test)]
 mod tests;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::lifecycle::Lifecycle;
-use super::state::{Run, SandboxState, Step, Stop, StopCause, VolumeState};
-
-/// Even a forced deletion leaves a process this long to react.
-const SHORTEST_GRACE: i64 = 2;
+use super::spec::Role;
+use super::state::{HookState, SandboxState, Step, Stop, VolumeState};
+use crate::probe::HookKind;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
@@ -24,8 +24,11 @@ pub enum Action {
     DropImage(usize),
     AnnounceBackOff(usize),
     Start(usize),
-    /// Asks a container to stop, or brings forward the deadline of one that has been asked.
+    RunHook(usize, HookKind),
+    /// Begins a container's grace period, or moves its end.
     Stop(usize, Stop),
+    /// Sends the stop signal.
+    Signal(usize),
     Kill(usize),
 }
 
@@ -39,7 +42,7 @@ pub struct Plan {
 }
 
 pub fn plan(life: Lifecycle<'_>, now: Timestamp) -> Plan {
-    let ending = life.is_cancelled() || life.phase().is_final();
+    let ending = life.is_ending();
     let mut planner = Planner { life, now, ending, pending_init: life.pending_init(), plan: Plan::default() };
     if !ending && life.deadline().is_some_and(|deadline| planner.is_due(deadline)) {
         return Plan { actions: vec![Action::Expire], ..Plan::default() };
@@ -103,47 +106,13 @@ impl Planner<'_> {
         }
     }
 
-    fn running(&mut self, index: usize, run: &Run) {
-        let wanted = self.stop_cause(index, run).map(|cause| (cause, self.now + self.grace(index, cause)));
-        match (run.stop, wanted) {
-            (None, Some((cause, deadline))) => self.act(Action::Stop(index, Stop { cause, kill_at: Some(deadline) })),
-            (Some(stop @ Stop { kill_at: Some(kill_at), .. }), _) => match wanted {
-                Some((_, sooner)) if sooner < kill_at => {
-                    self.act(Action::Stop(index, Stop { kill_at: Some(sooner), ..stop }))
-                }
-                _ if self.is_due(kill_at) => self.act(Action::Kill(index)),
-                _ => {}
-            },
-            _ => {}
-        }
-    }
-
-    fn stop_cause(&self, index: usize, run: &Run) -> Option<StopCause> {
-        if self.ending {
-            Some(StopCause::PodEnding)
-        } else if !matches!(self.life.state.sandbox, SandboxState::Ready { .. }) {
-            Some(StopCause::SandboxLost)
-        } else if run.note.image != self.life.pod.container(index).image {
-            Some(StopCause::ImageChanged)
-        } else {
-            run.failed_probe.map(StopCause::Probe)
-        }
-    }
-
-    fn grace(&self, index: usize, cause: StopCause) -> SignedDuration {
-        let pod = self.life.pod;
-        let is_evicted = self.life.state.failure.as_ref().is_some_and(|failure| failure.is_eviction);
-        let special = match cause {
-            _ if self.life.state.gone || is_evicted => Some(0),
-            StopCause::Probe(kind) => kind.of(pod.container(index)).and_then(|p| p.termination_grace_period_seconds),
-            _ => pod.meta.deletion_grace_period_seconds,
-        };
-        let seconds = special.unwrap_or(pod.spec.termination_grace_period_seconds);
-        SignedDuration::from_secs(seconds.clamp(SHORTEST_GRACE, i32::MAX.into()))
-    }
-
     fn resting(&mut self, index: usize) {
-        let has_turn = self.pending_init.map_or(!self.life.pod.is_init(index), |init| init == index);
+        let has_turn = match self.life.pod.role(index) {
+            Role::Init => self.pending_init == Some(index),
+            Role::Sidecar => self.pending_init.is_none_or(|init| index <= init),
+            Role::Main => self.pending_init.is_none(),
+            Role::Ephemeral => true,
+        };
         let wanted = !self.ending && has_turn && self.life.wants_run(index);
         let image = &self.life.pod.container(index).image;
         let has_sandbox = matches!(self.life.state.sandbox, SandboxState::Ready { .. });
@@ -152,10 +121,21 @@ impl Planner<'_> {
             Step::Fetching(name) | Step::Fetched(name) if !wanted || name != image => {
                 self.act(Action::DropImage(index))
             }
-            Step::Fetched(_) if has_sandbox && has_volumes => self.act(Action::Start(index)),
+            Step::Fetched(_) if has_sandbox && has_volumes && !self.is_held(index) => self.act(Action::Start(index)),
             Step::Idle if wanted => self.begin(index),
             _ => {}
         }
+    }
+
+    /// A postStart hook holds back the first start of the main containers after it, as service meshes count on.
+    fn is_held(&self, index: usize) -> bool {
+        let (pod, containers) = (self.life.pod, &self.life.state.containers);
+        let holds = |earlier: usize| match &containers[earlier].latest {
+            _ if pod.container(earlier).lifecycle.post_start.is_none() => false,
+            Some(run) => run.exit.is_none() && !matches!(run.memo.post_start, HookState::Passed | HookState::Failed(_)),
+            None => containers[earlier].setback.is_none(),
+        };
+        pod.role(index) == Role::Main && containers[index].latest.is_none() && (pod.mains().start..index).any(holds)
     }
 
     fn begin(&mut self, index: usize) {

@@ -3,7 +3,8 @@ use super::super::spec::RestartPolicy::{Always, Never, OnFailure};
 use super::super::state::SandboxState::{Absent, Broken, Changing, Ready};
 use super::super::state::VolumeState::{Kept, Removed, Removing, Unknown};
 use super::Action::*;
-use super::{Action, SandboxState, Step, StopCause, plan};
+use super::super::state::{Run, StopCause};
+use super::{Action, SandboxState, Step, plan};
 use crate::probe::ProbeKind::Liveness;
 
 /// Each row is a name, a pod at second 1000, its actions, and the second at which to plan again.
@@ -79,7 +80,7 @@ fn init_containers() {
 #[test]
 fn restarting() {
     let one = |policy, container| case(policy, &[], &[container]);
-    let killed = |cause| move |run: &mut super::Run| run.stop = Some(stop(cause, 999));
+    let killed = |cause| move |run: &mut Run| run.memo.stop = Some(stop(cause, 999));
     check([
         ("the first restart is immediate", one(Always, exited(0, 0)), &[FetchImage(0)], None),
         ("the second waits", one(Always, exited(1, 1)), &[AnnounceBackOff(0)], Some(1005)),
@@ -120,7 +121,7 @@ fn restarting() {
 fn stopping() {
     use StopCause::*;
     let one = || case(Always, &[], &[running()]);
-    let stopping = |second| one().run(|run| run.stop = Some(stop(PodEnding, second)));
+    let stopping = |second| one().run(|run| (run.memo.stop, run.memo.signalled) = (Some(stop(PodEnding, second)), true));
     check([
         ("deleted", one().deleted(10), &[Stop(0, stop(PodEnding, 1010))], None),
         ("within its grace", stopping(1005).deleted(10), &[], Some(1005)),

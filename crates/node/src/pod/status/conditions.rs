@@ -1,9 +1,9 @@
 use itertools::Itertools;
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::ContainerStatus;
 use serde::{Deserialize, Serialize};
 
 use super::super::lifecycle::{Lifecycle, Phase};
+use super::super::spec::Role;
 use super::super::state::SandboxState;
 use super::Status;
 
@@ -56,7 +56,7 @@ impl Verdict {
 
 pub fn update(status: &mut Status, life: Lifecycle<'_>, now: Timestamp) {
     let sandbox = Verdict::plain(matches!(life.state.sandbox, SandboxState::Ready { .. }) && !status.phase.is_final());
-    let containers = containers_ready(status);
+    let containers = containers_ready(status, life);
     let ready = if containers.holds { gates_open(life) } else { containers.clone() };
     let verdicts = [sandbox, initialized(status, life), ready, containers, Verdict::plain(true)];
     let eviction = life.state.failure.iter().filter(|failure| failure.is_eviction).map(|failure| {
@@ -81,18 +81,21 @@ pub fn update(status: &mut Status, life: Lifecycle<'_>, now: Timestamp) {
 }
 
 fn initialized(status: &Status, life: Lifecycle<'_>) -> Verdict {
-    if life.pending_init().is_none() {
+    let Some(pending) = life.pending_init() else {
         return Verdict {
             reason: (status.phase == Phase::Succeeded).then_some("PodCompleted"),
             ..Verdict::plain(true)
         };
-    }
-    let message = format!("containers with incomplete status: [{}]", unready(&status.init_container_statuses));
-    Verdict::denied("ContainersNotInitialized", Some(message))
+    };
+    let incomplete = life.pod.spec.init_containers[pending..].iter().map(|container| &container.name).join(" ");
+    Verdict::denied("ContainersNotInitialized", Some(format!("containers with incomplete status: [{incomplete}]")))
 }
 
-fn containers_ready(status: &Status) -> Verdict {
-    match (status.phase, unready(&status.container_statuses)) {
+fn containers_ready(status: &Status, life: Lifecycle<'_>) -> Verdict {
+    let serving = (0..life.pod.mains().end).filter(|index| life.pod.role(*index) != Role::Init);
+    let is_ready = |name: &String| status.containers().any(|container| container.name == *name && container.ready);
+    let unready = serving.map(|index| &life.pod.container(index).name).filter(|name| !is_ready(name)).join(" ");
+    match (status.phase, unready) {
         (Phase::Succeeded, _) => Verdict::denied("PodCompleted", None),
         (Phase::Failed, _) => Verdict::denied("PodFailed", None),
         (_, names) if names.is_empty() => Verdict::plain(true),
@@ -100,15 +103,14 @@ fn containers_ready(status: &Status) -> Verdict {
     }
 }
 
-fn unready(containers: &[ContainerStatus]) -> String {
-    containers.iter().filter(|container| !container.ready).map(|container| &container.name).join(" ")
-}
-
 fn gates_open(life: Lifecycle<'_>) -> Verdict {
-    let conditions = life.pod.status.conditions.iter().filter(|condition| condition.is_true());
-    let open: std::collections::HashSet<_> = conditions.map(|condition| &condition.r#type).collect();
-    let mut gates = life.pod.spec.readiness_gates.iter().map(|gate| &gate.condition_type);
-    gates.find(|gate| !open.contains(gate)).map_or(Verdict::plain(true), |gate| {
-        Verdict::denied("ReadinessGatesNotReady", Some(format!("the readiness gate {gate:?} is not True")))
-    })
+    let objection = |gate: &String| match life.pod.status.conditions.iter().find(|found| found.r#type == *gate) {
+        Some(found) if found.is_true() => None,
+        Some(found) => Some(format!("the status of pod readiness gate {gate:?} is not \"True\", but {}", found.status)),
+        None => Some(format!("corresponding condition of pod readiness gate {gate:?} does not exist.")),
+    };
+    match life.pod.spec.readiness_gates.iter().filter_map(|gate| objection(&gate.condition_type)).join(", ") {
+        objections if objections.is_empty() => Verdict::plain(true),
+        objections => Verdict::denied("ReadinessGatesNotReady", Some(objections)),
+    }
 }

@@ -7,13 +7,16 @@ use skerry_runtime::{Exit, TaskId};
 
 use super::super::image::PULL_FAILED;
 use super::super::lifecycle::Lifecycle;
-use super::super::state::{Note, Problem, Run, Setback, back_off};
+use super::super::spec::Role;
+use super::super::state::{HookState, Memo, Note, Problem, Run, Setback, back_off};
 use super::whole_seconds;
 
 const ID_PREFIX: &str = "skerry://";
 const UNKNOWN: &str = "ContainerStatusUnknown";
 const NOT_STARTED: &str = "StartError";
 const OOM_KILLED: &str = "OOMKilled";
+/// The containers of a pod share this for their termination messages.
+const MESSAGES_LIMIT: usize = 12 * 1024;
 
 /// By index.
 pub fn statuses(life: Lifecycle<'_>, now: Timestamp) -> Vec<ContainerStatus> {
@@ -24,7 +27,9 @@ pub fn statuses(life: Lifecycle<'_>, now: Timestamp) -> Vec<ContainerStatus> {
 fn status(life: Lifecycle<'_>, index: usize, abandoned: bool, now: Timestamp) -> ContainerStatus {
     let (spec, container) = (life.pod.container(index), &life.state.containers[index]);
     let latest = container.latest.as_ref();
+    let state_of = |run| state_of(run, MESSAGES_LIMIT / life.state.containers.len());
     let (state, last) = match latest {
+        _ if life.awaits_post_start(index) => (waiting(life, index, now), container.previous.as_ref()),
         Some(run) if !life.wants_run(index) => (state_of(run), container.previous.as_ref()),
         None if abandoned => (terminated(ended(None, None, None)), None),
         _ => (waiting(life, index, now), latest),
@@ -37,9 +42,10 @@ fn status(life: Lifecycle<'_>, index: usize, abandoned: bool, now: Timestamp) ->
         container_id: latest.map(|run| container_id(&run.id)),
         restart_count: latest.map_or(0, |run| run.note.attempt.try_into().unwrap_or(i32::MAX)),
         started: Some(started),
-        ready: match life.pod.is_init(index) {
-            true => life.has_initialised(container),
-            false => started && latest.is_some_and(|run| run.ready),
+        ready: match life.pod.role(index) {
+            Role::Init => life.has_initialised(index),
+            Role::Sidecar | Role::Main => started && latest.is_some_and(|run| run.ready),
+            Role::Ephemeral => false,
         },
         state: Some(state),
         last_state: Some(last.map(state_of).unwrap_or_default()),
@@ -55,12 +61,14 @@ fn time(moment: Timestamp) -> Time {
     Time(whole_seconds(moment))
 }
 
-fn state_of(run: &Run) -> State {
+fn state_of(run: &Run, message_limit: usize) -> State {
     let running = || ContainerStateRunning { started_at: run.started_at.map(time) };
-    match &run.exit {
-        Some(exit) => terminated(ended(Some(&run.id), run.started_at, Some(exit))),
-        None => State { running: Some(running()), ..State::default() },
+    let Some(exit) = &run.exit else { return State { running: Some(running()), ..State::default() } };
+    let mut end = ended(Some(&run.id), run.started_at, Some(exit));
+    if let Some(message) = run.memo.message.as_ref().filter(|message| !message.is_empty()) {
+        end.message = Some(message[..message.floor_char_boundary(message_limit)].to_owned());
     }
+    terminated(end)
 }
 
 fn terminated(terminated: ContainerStateTerminated) -> State {
@@ -97,6 +105,9 @@ fn waiting(life: Lifecycle<'_>, index: usize, now: Timestamp) -> State {
             Problem::new("ImagePullBackOff", message)
         }
         (Some(setback), _) => setback.problem.clone(),
+        (None, Some(Run { exit: None, memo: Memo { post_start: HookState::Failed(why), .. }, .. })) => {
+            Problem::new("PostStartHookError", why)
+        }
         (None, Some(run)) if life.restart_at(index).is_some() => {
             let (delay, pod) = (go_duration(back_off(run.streak())), life.pod.label());
             Problem::new(
@@ -143,5 +154,6 @@ pub fn remembered_run(status: &ContainerStatus, now: Timestamp) -> Option<Run> {
         image_id: status.image_id.clone(),
         ..Note::default()
     };
-    Some(Run { exit: Some(exit), ..Run::new(id, note, start.map(|time| time.0)) })
+    let memo = Memo { message: end.and_then(|end| end.message.clone()), ..Memo::default() };
+    Some(Run { exit: Some(exit), memo, ..Run::new(id, note, start.map(|time| time.0)) })
 }

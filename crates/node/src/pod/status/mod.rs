@@ -6,7 +6,9 @@ pub mod containers;
 mod tests;
 
 use std::net::Ipv4Addr;
+use std::ops::Range;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ContainerStatus;
 use serde::{Deserialize, Serialize};
@@ -15,6 +17,7 @@ use serde_json::{Value, json};
 use self::conditions::Condition;
 use super::lifecycle::{Lifecycle, Phase};
 use super::state::Failure;
+use super::support;
 
 /// The part of a pod's status that the node writes, and others' conditions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,13 +40,16 @@ pub struct Status {
     pub conditions: Vec<Condition>,
     pub init_container_statuses: Vec<ContainerStatus>,
     pub container_statuses: Vec<ContainerStatus>,
+    pub ephemeral_container_statuses: Vec<ContainerStatus>,
 }
 
 impl Status {
     /// `taken_at` is when the node first saw the pod.
     pub fn of(life: Lifecycle<'_>, host: Ipv4Addr, taken_at: Timestamp, now: Timestamp) -> Self {
-        let (old, inits) = (&life.pod.status, life.pod.spec.init_containers.len());
-        let mut init_container_statuses = containers::statuses(life, now);
+        let (old, mains) = (&life.pod.status, life.pod.mains());
+        let all = if support::refusal(life.pod).is_some() { Vec::new() } else { containers::statuses(life, now) };
+        let part = |range: Range<usize>| all.get(range).unwrap_or_default().iter().cloned();
+        let by_name = |range| part(range).sorted_by(|a, b| a.name.cmp(&b.name)).collect();
         let failure = life.state.failure.as_ref().filter(|_| life.phase().is_final() && !old.phase.is_final());
         let mut status = Self {
             phase: life.phase(),
@@ -55,8 +61,9 @@ impl Status {
             host_ip: Some(host.to_string()),
             pod_ip: life.state.address.map(|address| address.to_string()).or_else(|| old.pod_ip.clone()),
             conditions: old.conditions.clone(),
-            container_statuses: init_container_statuses.split_off(inits),
-            init_container_statuses,
+            init_container_statuses: part(0..mains.start).collect(),
+            ephemeral_container_statuses: by_name(mains.end..all.len()),
+            container_statuses: by_name(mains),
         };
         conditions::update(&mut status, life, whole_seconds(now));
         status
@@ -73,7 +80,7 @@ impl Status {
     }
 
     pub fn containers(&self) -> impl Iterator<Item = &ContainerStatus> {
-        self.init_container_statuses.iter().chain(&self.container_statuses)
+        self.init_container_statuses.iter().chain(&self.container_statuses).chain(&self.ephemeral_container_statuses)
     }
 
     /// A strategic merge patch that leaves others' conditions alone, and fails on another pod of the same name.

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use skerry_reconcile::Event;
-use skerry_runtime::{Signal, Task, parse_signal};
+use skerry_runtime::Task;
 
 use super::super::container::Ingredients;
 use super::super::plan::Action;
-use super::super::state::{Failure, Note, Run, SandboxState, Step, Stop, StopCause};
-use super::super::{container, image, sandbox};
+use super::super::state::{Memo, Note, Run, SandboxState, Step};
+use super::super::{Pod, container, image, sandbox, termination};
 use super::{Job, Outcome, Worker};
-use crate::probe::{self, Target};
+use crate::context::Context;
 
 pub(super) const CLEANUP_RETRY: Duration = Duration::from_secs(10);
 
@@ -18,15 +19,9 @@ impl Worker {
     pub(super) fn perform(&mut self, action: Action) {
         let (context, pod) = (self.context.clone(), self.pod.clone());
         match action {
-            Action::Expire => self.fail(Failure::past_deadline()),
-            Action::CreateSandbox => {
-                self.state.sandbox = SandboxState::Changing;
-                self.spawn(async move { Outcome::Sandbox(sandbox::create(&context, &pod).await.map(Some)) });
-            }
-            Action::DestroySandbox => {
-                self.state.sandbox = SandboxState::Changing;
-                self.spawn(async move { Outcome::Sandbox(sandbox::destroy(&context, &pod).await.map(|()| None)) });
-            }
+            Action::Expire => self.expire(),
+            Action::CreateSandbox => self.create_sandbox(),
+            Action::DestroySandbox => self.destroy_sandbox(),
             Action::PrepareVolumes => self.prepare_volumes(),
             Action::RemoveVolumes => self.remove_volumes(),
             Action::FetchImage(index) => {
@@ -48,21 +43,10 @@ impl Worker {
                 self.state.containers[index].latest.iter_mut().for_each(|run| run.back_off_announced = true);
             }
             Action::Start(index) => self.start(index),
+            Action::RunHook(index, kind) => self.run_hook(index, kind, Timestamp::now()),
             Action::Stop(index, stop) => self.stop(index, stop),
-            Action::Kill(index) => {
-                let Some(run) = &mut self.state.containers[index].latest else { return };
-                run.stop.iter_mut().for_each(|stop| stop.kill_at = None);
-                self.tasks.get(&run.id).into_iter().for_each(|task| task.signal(Signal::KILL));
-            }
-        }
-    }
-
-    /// The first failure stands, and a pod that has ended keeps its outcome.
-    pub(super) fn fail(&mut self, failure: Failure) {
-        if self.state.failure.is_none() && !self.life().phase().is_final() {
-            let event = if failure.is_eviction { Event::warning } else { Event::normal };
-            self.events(None)(event(failure.reason, failure.message.clone()));
-            self.state.failure = Some(failure);
+            Action::Signal(index) => self.signal(index),
+            Action::Kill(index) => self.kill(index),
         }
     }
 
@@ -86,71 +70,48 @@ impl Worker {
             image_id: image.status_id().to_owned(),
             stop_signal: image.config.stop_signal.clone(),
         };
-        let with = Ingredients { image, address, volumes: self.volumes.dir.clone(), note: note.clone() };
+        let (volumes, processes) = (self.volumes.dir.clone(), self.processes_for(index));
+        let with = Ingredients { image, address, volumes, note: note.clone(), processes };
         self.spawn(async move {
             let launched = match container::start(&context, &pod, index, with).await {
-                Ok(task) => Ok((observe(&task, note).await, task)),
+                Ok(task) => Ok((observe(&context, &pod, index, &task, note).await, task)),
                 Err(problem) => Err(problem),
             };
             Outcome::Launch(index, Box::new(launched))
         });
     }
 
-    fn stop(&mut self, index: usize, stop: Stop) {
-        let (events, name) = (self.events(Some(index)), &self.pod.container(index).name);
-        let Some(run) = &mut self.state.containers[index].latest else { return };
-        if run.stop.replace(stop).is_some() {
-            return;
-        }
-        let message = match stop.cause {
-            StopCause::PodEnding => format!("Stopping container {name}"),
-            StopCause::SandboxLost => format!("Stopping container {name}, since the pod's sandbox was lost"),
-            StopCause::ImageChanged => format!("Container {name} definition changed, will be restarted"),
-            StopCause::Probe(kind) => {
-                format!("Container {name} failed {} probe, will be restarted", kind.name().to_lowercase())
-            }
-        };
-        events(Event::normal("Killing", message));
-        let signal = parse_signal(&run.note.stop_signal).unwrap_or(Signal::TERM);
-        self.tasks.get(&run.id).into_iter().for_each(|task| task.signal(signal));
-    }
-
     /// Makes a run the container's latest, and follows it to its end.
-    pub(super) fn adopt(&mut self, index: usize, mut run: Run, task: Task) {
+    pub(super) fn adopt(&mut self, index: usize, run: Run, task: Task) {
         self.tasks.insert(run.id.clone(), task.clone());
-        if run.exit.is_some() {
-            self.clean_up(task, Cleanup::Release);
-        } else {
-            let spec = self.pod.container(index);
-            run.started |= spec.startup_probe.is_none();
-            run.ready |= spec.readiness_probe.is_none();
-            self.probe(index, &run, task.clone());
-            self.spawn(async move { Outcome::Exit(index, task.ended().await, task) });
-        }
+        let has_ended = run.exit.is_some();
         let container = &mut self.state.containers[index];
         let oldest = std::mem::replace(&mut container.previous, container.latest.replace(run));
         if let Some(task) = oldest.and_then(|run| self.tasks.remove(&run.id)) {
             self.clean_up(task, Cleanup::Remove);
         }
+        if has_ended {
+            return self.clean_up(task, Cleanup::Release);
+        }
+        self.resume_hooks(index);
+        self.begin_probes(index);
+        let (context, pod) = (self.context.clone(), self.pod.clone());
+        self.spawn(async move {
+            let exit = task.ended().await;
+            let message = termination::message(&sandbox::of(&context, &pod), pod.container(index), &task, &exit).await;
+            Outcome::Exit(index, exit, message, task)
+        });
     }
 
-    fn probe(&mut self, index: usize, run: &Run, task: Task) {
-        // Without an address the sandbox was lost, and the container is about to be stopped.
-        let Some(address) = self.state.address else { return };
-        let mut container = self.pod.container(index).clone();
-        let mut environment = container::base_environment(&self.context);
-        // A probe's command sees only the variables that the spec spells out. They fitted when the container started.
-        let mut literals = container.env.iter().filter(|variable| variable.value_from.is_none());
-        let _ = literals.try_for_each(|variable| environment.declare(&variable.name, &variable.value));
-        let probes = [&mut container.startup_probe, &mut container.liveness_probe, &mut container.readiness_probe];
-        for exec in probes.into_iter().flatten().filter_map(|probe| probe.exec.as_mut()) {
-            exec.command = environment.expand_all(&exec.command).unwrap_or_else(|_| exec.command.clone());
-        }
-        let target = Target { container, task, address, since: run.started_at.unwrap_or_default() };
-        let (outbox, id, started) = (self.outbox.clone(), run.id.clone(), run.started);
-        let report = move |finding| drop(outbox.send(Outcome::Probe(index, id.clone(), finding)));
-        self.slots[index].probes =
-            Some(Job(self.jobs.spawn(async move { probe::run(&target, started, &report).await })));
+    /// Changes what is stored with a container's latest run.
+    pub(super) fn remember(&mut self, index: usize, change: impl FnOnce(&mut Memo)) {
+        let Some(run) = &mut self.state.containers[index].latest else { return };
+        change(&mut run.memo);
+        self.tasks.get(&run.id).into_iter().for_each(|task| store(task, &run.memo));
+    }
+
+    pub(super) fn running_task(&self, index: usize) -> Option<&Task> {
+        self.tasks.get(&self.state.containers[index].running()?.id)
     }
 
     /// Insists, since the pod must not leave the API while it holds a process or a mount.
@@ -179,7 +140,22 @@ pub(super) enum Cleanup {
 }
 
 /// The run of a task whose launch is over.
-pub(super) async fn observe(task: &Task, note: Note) -> Run {
-    let run = Run::new(task.id().clone(), note, task.started_at());
-    if task.has_ended() { Run { exit: Some(task.ended().await), ..run } } else { run }
+pub(super) async fn observe(context: &Context, pod: &Pod, index: usize, task: &Task, note: Note) -> Run {
+    let mut run = Run { memo: task.recall().unwrap_or_default(), ..Run::new(task.id().clone(), note, task.started_at()) };
+    if task.has_ended() {
+        let exit = run.exit.insert(task.ended().await);
+        if run.memo.message.is_none() {
+            let message = termination::message(&sandbox::of(context, pod), pod.container(index), task, exit).await;
+            run.memo.message = Some(message);
+            store(task, &run.memo);
+        }
+    }
+    run
+}
+
+/// A full disk must not keep a container from stopping. At worst the next server repeats a step.
+fn store(task: &Task, memo: &Memo) {
+    if let Err(error) = task.remember(memo) {
+        tracing::warn!(%error, "cannot record how far a container has come");
+    }
 }

@@ -1,9 +1,12 @@
 //! The loop that carries out a pod's plans. It alone changes the pod's state; slow work runs as jobs that report back.
 
 mod actions;
+mod checks;
 mod outcomes;
 mod recovery;
 mod reporting;
+mod sandbox;
+mod stopping;
 mod volumes;
 
 use std::collections::HashMap;
@@ -22,7 +25,7 @@ use self::reporting::Reporting;
 use self::volumes::Volumes;
 use super::lifecycle::Lifecycle;
 use super::plan::plan;
-use super::state::{ContainerState, Failure, Note, PodState};
+use super::state::{ContainerState, Failure, Note, PodState, VolumeState};
 use super::{Pod, container, support};
 use crate::context::Context;
 
@@ -68,6 +71,7 @@ pub async fn work(
     let (outbox, mut outcomes) = mpsc::unbounded_channel();
     let mut worker = Worker::new(context, wanted.borrow_and_update().clone(), view, outbox);
     worker.recover(left).await;
+    support::refusal(&worker.pod).into_iter().for_each(|refusal| worker.fail(refusal));
     loop {
         let now = Timestamp::now();
         let plan = plan(worker.life(), now);
@@ -108,6 +112,8 @@ struct Worker {
     slots: Vec<Slot>,
     tasks: HashMap<TaskId, Task>,
     volumes: Volumes,
+    /// Process 1, if the containers share their processes.
+    pause: Option<Task>,
     sandbox_failures: u32,
     reporting: Reporting,
     /// Ends every job with the worker.
@@ -122,6 +128,7 @@ struct Slot {
     /// Fetches the image, or waits for it to be imported.
     image_job: Option<Job>,
     probes: Option<Job>,
+    hook: Option<Job>,
 }
 
 /// Ends a job when it is dropped.
@@ -150,6 +157,7 @@ impl Worker {
             state: PodState { containers, gone, failure, ..PodState::default() },
             pod,
             tasks: HashMap::new(),
+            pause: None,
             sandbox_failures: 0,
             reporting: Reporting::new(view),
             jobs: JoinSet::new(),
@@ -164,12 +172,24 @@ impl Worker {
     fn want(&mut self, wanted: Wanted) {
         self.state.gone |= wanted.gone;
         wanted.eviction.into_iter().for_each(|eviction| self.fail(eviction));
-        // The answer to a write may be ahead of the watch. Validation keeps the list of containers as it is.
-        let (new, old) = (&wanted.pod, &self.pod);
-        if new.meta.resource_version > old.meta.resource_version && new.containers().count() == self.slots.len() {
-            self.volumes.follow(&wanted.pod);
-            self.pod = wanted.pod;
+        // The answer to a write may be ahead of the watch. Validation lets the list of containers only grow.
+        let (mut new, known) = (wanted.pod, self.slots.len());
+        let count = new.containers().count();
+        if new.meta.resource_version <= self.pod.meta.resource_version || count < known {
+            return;
         }
+        if new.spec.ephemeral_containers.len() > 1 {
+            Arc::make_mut(&mut new).align_with(&self.pod);
+        }
+        self.slots.resize_with(count, Slot::default);
+        self.state.containers.resize_with(count, ContainerState::default);
+        // An ephemeral container may mount a volume that nobody has needed so far.
+        let mounts_more = new.containers().skip(known).any(|container| !container.volume_mounts.is_empty());
+        if mounts_more && matches!(self.state.volumes, VolumeState::Kept { .. }) {
+            self.state.volumes = VolumeState::Unknown;
+        }
+        self.volumes.follow(&new);
+        self.pod = new;
     }
 
     fn spawn(&mut self, job: impl Future<Output = Outcome> + Send + 'static) -> AbortHandle {
@@ -180,7 +200,7 @@ impl Worker {
 
     /// Records Events about the pod, or about one of its containers.
     fn events(&self, index: Option<usize>) -> impl Fn(Event) + Send + Sync + use<> {
-        let path = index.map(|index| support::field_path(&self.pod, index)).unwrap_or_default();
+        let path = index.map(|index| self.pod.field_path(index)).unwrap_or_default();
         let object = ObjectRef::new(Pod::RESOURCE, &self.pod.meta).with_field_path(path);
         let (recorder, gone) = (self.context.events.clone(), self.state.gone);
         move |event| {

@@ -1,6 +1,6 @@
 //! Takes in what jobs report.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use skerry_images::Image;
 use skerry_reconcile::Event;
 use skerry_runtime::{Exit, Task, TaskId};
@@ -10,19 +10,21 @@ use super::super::volume::Progress;
 use super::super::{image, sandbox};
 use super::actions::Cleanup;
 use super::{Job, Worker};
-use crate::Error;
-use crate::probe::Finding;
+use crate::probe::{Finding, HookKind};
 
 /// Each names its container by index.
 pub(super) enum Outcome {
     /// The sandbox that exists now, if any.
-    Sandbox(Result<Option<sandbox::Record>, Error>),
+    Sandbox(Result<Option<sandbox::Made>, sandbox::Error>),
+    PauseEnded(TaskId),
     Volume(Progress),
     VolumesRemoved,
     Image(usize, String, Result<Image, Problem>),
     Imported(usize),
     Launch(usize, Box<Result<(Run, Task), Problem>>),
-    Exit(usize, Exit, Task),
+    /// With the termination message.
+    Exit(usize, Exit, String, Task),
+    Hook(usize, TaskId, HookKind, Result<(), String>),
     Probe(usize, TaskId, Finding),
     Cleaned,
 }
@@ -30,9 +32,10 @@ pub(super) enum Outcome {
 impl Worker {
     pub(super) fn absorb(&mut self, outcome: Outcome) {
         match outcome {
-            Outcome::Sandbox(Ok(Some(record))) => self.use_sandbox(record),
+            Outcome::Sandbox(Ok(Some(made))) => self.use_sandbox(made),
             Outcome::Sandbox(Ok(None)) => self.state.sandbox = SandboxState::Absent,
             Outcome::Sandbox(Err(error)) => self.sandbox_failed(&error),
+            Outcome::PauseEnded(id) => self.pause_ended(&id),
             Outcome::Volume(progress) => self.volume_progressed(progress),
             Outcome::VolumesRemoved => self.state.volumes = VolumeState::Removed,
             // The fetch was called off just as it finished.
@@ -50,32 +53,17 @@ impl Worker {
                     self.set_back(index, self.pod.container(index).image.clone(), problem);
                 }
             },
-            Outcome::Exit(index, exit, task) => {
-                self.slots[index].probes = None;
+            Outcome::Hook(index, id, kind, result) => self.hook_ended(index, &id, kind, result),
+            Outcome::Exit(index, exit, message, task) => {
+                let slot = &mut self.slots[index];
+                (slot.probes, slot.hook) = (None, None);
+                self.remember(index, |memo| memo.message = Some(message));
                 self.state.containers[index].latest.iter_mut().for_each(|run| run.exit = Some(exit.clone()));
                 self.clean_up(task, Cleanup::Release);
             }
             Outcome::Probe(index, id, finding) => self.probed(index, &id, finding),
             Outcome::Cleaned => self.state.cleanups -= 1,
         }
-    }
-
-    pub(super) fn use_sandbox(&mut self, record: sandbox::Record) {
-        self.state.sandbox = SandboxState::Ready { id: record.id };
-        self.state.address = Some(record.address);
-        self.sandbox_failures = 0;
-    }
-
-    fn sandbox_failed(&mut self, error: &Error) {
-        let event = match self.life().is_deleted() || self.life().phase().is_final() {
-            true => Event::warning("FailedKillPod", format!("Failed to remove pod sandbox: {error}")),
-            false => Event::warning("FailedCreatePodSandBox", format!("Failed to create pod sandbox: {error}")),
-        };
-        tracing::warn!(pod = self.pod.label(), "{}", event.message);
-        self.events(None)(event);
-        let pause = SignedDuration::from_secs(1 << self.sandbox_failures.min(3));
-        self.sandbox_failures += 1;
-        self.state.sandbox = SandboxState::Broken { retry_at: Timestamp::now() + pause };
     }
 
     fn fetch_failed(&mut self, index: usize, name: String, problem: Problem) {
@@ -114,19 +102,5 @@ impl Worker {
         let container = &mut self.state.containers[index];
         (container.step, container.setback) = (Step::Idle, None);
         self.adopt(index, run, task);
-    }
-
-    fn probed(&mut self, index: usize, id: &TaskId, finding: Finding) {
-        let events = self.events(Some(index));
-        let latest = self.state.containers[index].latest.as_mut();
-        let Some(run) = latest.filter(|run| run.id == *id && run.exit.is_none()) else { return };
-        match finding {
-            Finding::Started => run.started = true,
-            Finding::Ready(ready) => run.ready = ready,
-            Finding::Dead(kind) => run.failed_probe = Some(kind),
-            Finding::Failure(kind, why) => {
-                events(Event::warning("Unhealthy", format!("{} probe failed: {why}", kind.name())))
-            }
-        }
     }
 }

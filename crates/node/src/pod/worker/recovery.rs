@@ -3,8 +3,7 @@
 use jiff::Timestamp;
 use skerry_runtime::Task;
 
-use super::super::sandbox;
-use super::super::state::{Note, SandboxState};
+use super::super::state::Note;
 use super::super::status::containers::{container_id, remembered_run};
 use super::actions::{Cleanup, observe};
 use super::{Leftovers, Worker};
@@ -12,15 +11,11 @@ use super::{Leftovers, Worker};
 impl Worker {
     pub(super) async fn recover(&mut self, mut leftovers: Leftovers) {
         if leftovers.sandbox {
-            match sandbox::recover(&self.context, &self.pod) {
-                Some(record) => self.use_sandbox(record),
-                None => self.state.sandbox = SandboxState::Broken { retry_at: Timestamp::MIN },
-            }
+            self.recover_sandbox(&mut leftovers.runs);
         }
         leftovers.runs.sort_by_key(|(note, _)| note.attempt);
         for (note, task) in leftovers.runs {
-            let index = self.pod.containers().position(|container| container.name == note.container);
-            match (index, task.launched().await) {
+            match (self.pod.index_of(&note.container), task.launched().await) {
                 (Some(index), true) => self.recover_run(index, note, task).await,
                 _ => self.clean_up(task, Cleanup::Remove),
             }
@@ -32,7 +27,7 @@ impl Worker {
     }
 
     async fn recover_run(&mut self, index: usize, note: Note, task: Task) {
-        let mut run = observe(&task, note).await;
+        let mut run = observe(&self.context, &self.pod, index, &task, note).await;
         // Probes' verdicts stand until they change, so that a restart takes no pod out of its Services.
         let id = Some(container_id(&run.id));
         if let Some(reported) = self.pod.status.containers().find(|status| status.container_id == id) {

@@ -81,10 +81,12 @@ impl Worker {
 
     fn publish(&self, status: &Status) {
         let task = |run: &Option<Run>| self.tasks.get(&run.as_ref()?.id).cloned();
-        let containers = status.containers().zip(&self.state.containers).map(|(status, container)| {
-            let waiting = status.state.as_ref().and_then(|state| state.waiting.as_ref()?.reason.clone());
-            let last_ended = task(if waiting.is_some() { &container.latest } else { &container.previous });
-            (status.name.clone(), ContainerView { latest: task(&container.latest), last_ended, waiting })
+        let containers = self.pod.containers().zip(&self.state.containers).map(|(spec, container)| {
+            let state = status.containers().find(|status| status.name == spec.name).and_then(|s| s.state.as_ref());
+            let waiting = state.and_then(|state| state.waiting.as_ref()?.reason.clone());
+            let is_between_runs = waiting.is_some() && container.running().is_none();
+            let last_ended = task(if is_between_runs { &container.latest } else { &container.previous });
+            (spec.name.clone(), ContainerView { latest: task(&container.latest), last_ended, waiting })
         });
         self.reporting.view.send_replace(containers.collect());
     }
