@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use skerry_runtime::Exit;
 
 use super::lifecycle::Lifecycle;
-use super::spec::{Pod, RestartPolicy};
+use super::spec::{Hooks, Pod, RestartPolicy};
 use super::state::{ContainerState, Note, PodState, Problem, Run, SandboxState, Setback, Step, VolumeState};
 
 pub fn at(second: i64) -> Timestamp {
@@ -59,6 +59,21 @@ impl Case {
         self.pod.meta.deletion_timestamp = Some(at(0));
         self.pod.meta.deletion_grace_period_seconds = Some(grace);
         self
+    }
+
+    /// Makes an init container a sidecar.
+    pub fn sidecar(self, index: usize) -> Self {
+        self.with(|case| case.pod.spec.init_containers[index].restart_policy = Some(RestartPolicy::Always))
+    }
+
+    /// Gives a main container both hooks.
+    pub fn hooked(self, index: usize) -> Self {
+        let hooks = Hooks { post_start: Some(Box::default()), pre_stop: Some(Box::default()) };
+        self.with(|case| case.pod.spec.containers[index].lifecycle = hooks)
+    }
+
+    pub fn each_run(self, change: impl Fn(&mut Run)) -> Self {
+        self.with(|case| case.state.containers.iter_mut().flat_map(|container| &mut container.latest).for_each(change))
     }
 
     /// Changes the latest run of the first container.

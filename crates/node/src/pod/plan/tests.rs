@@ -3,8 +3,9 @@ use super::super::spec::RestartPolicy::{Always, Never, OnFailure};
 use super::super::state::SandboxState::{Absent, Broken, Changing, Ready};
 use super::super::state::VolumeState::{Kept, Removed, Removing, Unknown};
 use super::Action::*;
-use super::super::state::{Run, StopCause};
+use super::super::state::{Failure, HookState, Run, StopCause};
 use super::{Action, SandboxState, Step, plan};
+use crate::probe::HookKind::{PostStart, PreStop};
 use crate::probe::ProbeKind::Liveness;
 
 /// Each row is a name, a pod at second 1000, its actions, and the second at which to plan again.
@@ -156,4 +157,83 @@ fn a_pod_is_finished_only_when_nothing_is_left() {
     {
         assert!(!plan(case.life(), at(1000)).finished);
     }
+}
+
+#[test]
+fn sidecars() {
+    let pod = |policy, inits: &[_], main| case(policy, inits, &[main]).sidecar(0);
+    let ending = |second| move |run: &mut Run| run.memo.stop = Some(stop(StopCause::PodEnding, second));
+    check([
+        ("it must have started", pod(Never, &[running()], new()).run(|run| run.started = false), &[], None),
+        ("and no more", pod(Never, &[running(), new()], new()), &[FetchImage(1)], None),
+        ("an exit is no start", pod(Never, &[exited(0, 0)], new()), &[FetchImage(0)], None),
+        ("it restarts beside an init container", pod(Never, &[exited(1, 0), running()], new()), &[FetchImage(0)], None),
+        ("and beside the rest", pod(Never, &[exited(0, 0)], running()), &[FetchImage(0)], None),
+        ("but not after them", pod(Never, &[exited(1, 0)], exited(0, 0)), &[DestroySandbox], None),
+        ("they end it", pod(Never, &[running()], exited(0, 0)), &[Stop(0, stop(StopCause::PodEnding, 1030))], None),
+        ("so does a failed init", pod(Never, &[running(), exited(1, 0)], new()).run(ending(1030)), &[Signal(0)], Some(1030)),
+    ]);
+    let deleted = |inits: &[_], main, second| pod(Always, inits, main).sidecar(1).deleted(30).each_run(ending(second));
+    let late = |index| Stop(index, stop(StopCause::PodEnding, 1002));
+    check([
+        ("main containers first", deleted(&[running(), running()], running(), 1030), &[Signal(2)], Some(1030)),
+        ("then in reverse", deleted(&[running(), running()], exited(0, 0), 1030), &[Signal(1)], Some(1030)),
+        ("until time is up", deleted(&[running(), running()], exited(0, 0), 1000), &[late(0), Signal(0), late(1), Signal(1)], None),
+    ]);
+}
+
+#[test]
+fn hooks() {
+    let busy = || HookState::Running { since: at(999) };
+    let pair = |first| case(Always, &[], &[first, at_step(Step::Fetched("app".into()))]).hooked(0);
+    let started = |state| pair(running()).run(|run| run.memo.post_start = state);
+    let failed = Stop(0, stop(StopCause::PostStartFailed, 1030));
+    check([
+        ("the next container waits for the start", pair(at_step(Step::Starting)), &[], None),
+        ("unless that is stuck", pair(pull_failed("app", 995)), &[Start(1)], Some(1005)),
+        ("postStart runs", started(HookState::NotBegun), &[RunHook(0, PostStart)], None),
+        ("once", started(busy()), &[], None),
+        ("and passes", started(HookState::Passed), &[Start(1)], None),
+        ("or fails", started(HookState::Failed(String::new())), &[failed, Start(1)], None),
+    ]);
+    let stopping = |state, second| {
+        let stop = Some(stop(StopCause::PodEnding, second));
+        case(Always, &[], &[running()]).hooked(0).deleted(30).run(|run| (run.memo.stop, run.memo.pre_stop) = (stop, state))
+    };
+    check([
+        ("preStop runs", stopping(HookState::NotBegun, 1030), &[RunHook(0, PreStop)], Some(1030)),
+        ("before the signal", stopping(busy(), 1030), &[], Some(1030)),
+        ("which follows anyway", stopping(HookState::Failed(String::new()), 1030), &[Signal(0)], Some(1030)),
+        ("in time to react", stopping(busy(), 1000), &[Stop(0, stop(StopCause::PodEnding, 1002)), Signal(0)], None),
+    ]);
+}
+
+#[test]
+fn ephemeral_containers() {
+    let debugged = |main, guest| {
+        case(OnFailure, &[], &[main, guest]).with(|case| case.pod.spec.ephemeral_containers = case.pod.spec.containers.split_off(1))
+    };
+    check([
+        ("it starts", debugged(running(), new()), &[FetchImage(1)], None),
+        ("only once", debugged(running(), exited(1, 0)), &[], None),
+        ("and ends with the pod", debugged(exited(0, 0), running()), &[Stop(1, stop(StopCause::PodEnding, 1030))], None),
+    ]);
+}
+
+#[test]
+fn deadlines_and_evictions() {
+    let limited = |seconds| {
+        case(Always, &[], &[running()]).with(|case| {
+            (case.pod.status.start_time, case.pod.spec.active_deadline_seconds) = (Some(at(990)), Some(seconds))
+        })
+    };
+    let failed = |is_eviction| {
+        limited(10).with(|case| case.state.failure = Some(Failure { reason: "", message: String::new(), is_eviction }))
+    };
+    check([
+        ("in time", limited(11), &[], Some(1001)),
+        ("too late", limited(10), &[Expire], None),
+        ("with grace", failed(false), &[Stop(0, stop(StopCause::PodEnding, 1030))], None),
+        ("evicted without", failed(true), &[Stop(0, stop(StopCause::PodEnding, 1002))], None),
+    ]);
 }

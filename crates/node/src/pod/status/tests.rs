@@ -41,6 +41,11 @@ fn phases_and_reasons() {
         (case(Always, &[running()], &[new()]), "Pending false running PodInitializing"),
         (case(Always, &[exited(0, 0)], &[running()]), "Running true Completed:0 running"),
         (case(Never, &[exited(2, 0)], &[new()]), "Failed false Error:2 PodInitializing"),
+        (case(Never, &[running()], &[running()]).sidecar(0), "Running true running running"),
+        (case(Never, &[exited(1, 1)], &[running()]).sidecar(0), "Running false CrashLoopBackOff running"),
+        (case(Never, &[running()], &[exited(0, 0)]).sidecar(0), "Running false running Completed:0"),
+        (case(Never, &[exited(143, 0)], &[exited(0, 0)]).sidecar(0), "Succeeded false Error:143 Completed:0"),
+        (one(Always, running()).run(|run| run.started = false).hooked(0), "Pending false ContainerCreating"),
         (one(Always, running()).deleted(1), "Running true running"),
         (one(Always, exited(0, 0)).deleted(1), "Succeeded false Completed:0"),
         (one(Always, new()).deleted(1), "Failed false ContainerStatusUnknown:137"),
@@ -68,6 +73,24 @@ fn only_a_changed_condition_gets_a_new_time() {
     case.state.containers[0] = running();
     let changed = status_at(&case, 1001).conditions.into_iter().filter(|c| c.last_transition_time == Some(at(1001)));
     assert_eq!(Vec::from_iter(changed.map(|condition| condition.r#type)), ["Ready", "ContainersReady"]);
+}
+
+#[test]
+fn an_eviction_outlasts_the_server_and_fails_even_a_clean_exit() {
+    let eviction = Failure { reason: "Evicted", message: "low on memory".into(), is_eviction: true };
+    let mut case = case(Always, &[], &[running()]).with(|case| case.state.failure = Some(eviction.clone()));
+    let during = status_at(&case, 1000);
+    assert_eq!((during.phase, during.eviction()), (Phase::Running, Some(eviction)));
+    case.state.containers[0] = exited(0, 0);
+    let after = status_at(&case, 1001);
+    assert_eq!((after.phase, after.reason.as_deref()), (Phase::Failed, Some("Evicted")));
+}
+
+#[test]
+fn containers_share_the_room_for_messages() {
+    let case = case(Never, &[], &vec![exited(1, 0); 5]).each_run(|run| run.memo.message = Some("ä".repeat(2048)));
+    let end = status_at(&case, 1000).container_statuses.remove(0).state.unwrap().terminated.unwrap();
+    assert_eq!(end.message.unwrap().len(), 2456);
 }
 
 #[test]
