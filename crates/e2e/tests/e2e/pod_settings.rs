@@ -42,9 +42,9 @@ fn a_container_is_confined_by_default_and_further_on_request() {
 fn a_field_that_is_not_honoured_is_named() {
     let cluster = Cluster::start();
     cluster.apply(&pod("held", IDLE, json!({"hostUsers": false}), json!({})));
-    cluster.apply(&pod("warned", IDLE, json!({"shareProcessNamespace": true}), json!({})));
+    cluster.apply(&pod("warned", IDLE, json!({"securityContext": {"seLinuxOptions": {"role": "web"}}}), json!({})));
     cluster.wait_for_description("pod/held", &["CreateContainerConfigError", "does not support hostUsers: false"]);
-    cluster.wait_for_description("pod/warned", &["Status: Running", "UnsupportedFields", "spec.shareProcessNamespace"]);
+    cluster.wait_for_description("pod/warned", &["Status: Running", "UnsupportedFields", "spec.securityContext.seLinuxOptions"]);
 }
 
 #[test]

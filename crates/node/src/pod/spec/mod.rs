@@ -10,6 +10,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use skerry_reconcile::kinds::Toleration;
 use skerry_reconcile::{Meta, Object, Projection, Resource};
 
 pub use self::container::*;
@@ -121,6 +122,8 @@ pub struct Spec {
     pub image_pull_secrets: Vec<Reference>,
     pub readiness_gates: Vec<ReadinessGate>,
     pub node_name: String,
+    pub priority: i32,
+    pub tolerations: Vec<Toleration>,
     pub service_account_name: String,
     pub hostname: String,
     pub subdomain: String,

@@ -12,6 +12,7 @@ pub struct Security {
     pub run_as_group: Option<u32>,
     pub run_as_non_root: Option<bool>,
     pub fs_group: Option<u32>,
+    pub fs_group_change_policy: String,
     pub supplemental_groups: Vec<u32>,
     pub supplemental_groups_policy: String,
     pub capabilities: CapabilityChanges,
