@@ -22,6 +22,10 @@ pub struct Context {
     pub sandboxes_dir: PathBuf,
     /// Holds a directory for each pod that has volumes, named by its uid.
     pub volumes_dir: PathBuf,
+    /// Holds the seccomp profiles that pods name as Localhost.
+    pub seccomp_dir: PathBuf,
+    /// The host's resolver settings.
+    pub resolv_conf: PathBuf,
     pub objects: Objects,
     pub storage: Storage,
     pub pressure: Pressure,

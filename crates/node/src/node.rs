@@ -28,6 +28,8 @@ pub struct Config {
     pub data_dir: PathBuf,
     /// Absolute, or relative to the root on cgroup v2 and to this process's cgroup on v1.
     pub cgroup_parent: Option<String>,
+    /// The host's resolver settings, from which those of pods are derived.
+    pub resolv_conf: PathBuf,
     /// The Kubernetes version to report, such as `v1.34.0`.
     pub version: String,
     pub eviction_hard: Thresholds,
@@ -82,6 +84,8 @@ impl Node {
             network,
             sandboxes_dir: files::create_private_dir(&dir.join("sandboxes"))?,
             volumes_dir: files::create_private_dir(&dir.join("pods"))?,
+            seccomp_dir: config.data_dir.join("seccomp"),
+            resolv_conf: config.resolv_conf.clone(),
             objects: Objects::new(client),
             storage: Storage::new(&config.name, &config.data_dir, informers)?,
             pressure,

@@ -171,7 +171,8 @@ fn mounts(spec: &ContainerSpec) -> Vec<Value> {
         ("/sys/fs/cgroup", "cgroup", "nosuid,noexec,nodev,relatime,ro"),
     ]
     .map(|(destination, kind, options)| {
-        let options: Vec<_> = options.split(',').filter(|option| !(spec.security.privileged && *option == "ro")).collect();
+        let options: Vec<_> =
+            options.split(',').filter(|option| !(spec.security.privileged && *option == "ro")).collect();
         json!({"destination": destination, "type": kind, "source": kind, "options": options})
     });
     let shm = Mount::new(spec.sandbox.shared_memory(), "/dev/shm".into(), false);

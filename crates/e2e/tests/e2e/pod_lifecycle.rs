@@ -99,20 +99,21 @@ fn a_hook_may_call_sleep_or_fail() {
     let brief = || json!({"terminationGracePeriodSeconds": 1});
     cluster.apply(&pod("failing", IDLE, brief(), hooks(json!({"postStart": shell("exit 1")}))));
     cluster.apply(&pod("rude", IDLE, json!({}), hooks(json!({"preStop": shell("exit 1")}))));
-    cluster.apply(&pod("sleepy", IDLE, json!({}), hooks(json!({"preStop": {"sleep": {"seconds": 30}}}))));
+    cluster.apply(&pod("sleepy", IDLE, json!({}), hooks(json!({"preStop": {"sleep": {"seconds": 29}}}))));
     let mut caller = hooks(json!({"preStop": {"httpGet": {"port": 8080, "path": "/drain"}}}));
     caller["readinessProbe"] = json!({"tcpSocket": {"port": 8080}, "periodSeconds": 1});
     cluster.apply(&pod("caller", &SERVE.replace("-f", "-f -vv"), json!({}), caller));
     cluster.run("kubectl wait --for condition=Ready pod/rude pod/sleepy pod/caller --timeout 60s");
 
     cluster.run(r#"kubectl patch pod caller sleepy -p '{"metadata": {"finalizers": ["example.com/keep"]}}'"#);
+    let earliest = cluster.run("date -u -d '3 seconds' +%FT%TZ");
     cluster.run("kubectl delete pod rude caller --wait=false; kubectl delete pod sleepy --wait=false --grace-period 3");
     cluster.wait_for("pod/caller", |pod| phase(pod) == "Succeeded");
     assert_contains!(cluster.run("kubectl logs caller"), "url:/drain");
     // The grace period cuts the sleep short, and the signal still comes.
     let sleepy = cluster.wait_for("pod/sleepy", |pod| phase(pod) == "Succeeded");
     let ended = container(&sleepy)["state"]["terminated"]["finishedAt"].as_str();
-    assert!(ended >= sleepy["metadata"]["creationTimestamp"].as_str(), "{sleepy:#}");
+    assert!(ended >= Some(&earliest), "{sleepy:#}");
     cluster.wait_until_gone("pod/rude");
     cluster.run_until("kubectl events --for pod/rude", |events| events.contains("FailedPreStopHook"));
     cluster.wait_for("pod/failing", |pod| container(pod)["restartCount"].as_u64() > Some(0));

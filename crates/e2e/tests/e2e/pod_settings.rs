@@ -44,7 +44,10 @@ fn a_field_that_is_not_honoured_is_named() {
     cluster.apply(&pod("held", IDLE, json!({"hostUsers": false}), json!({})));
     cluster.apply(&pod("warned", IDLE, json!({"securityContext": {"seLinuxOptions": {"role": "web"}}}), json!({})));
     cluster.wait_for_description("pod/held", &["CreateContainerConfigError", "does not support hostUsers: false"]);
-    cluster.wait_for_description("pod/warned", &["Status: Running", "UnsupportedFields", "spec.securityContext.seLinuxOptions"]);
+    cluster.wait_for_description(
+        "pod/warned",
+        &["Status: Running", "UnsupportedFields", "spec.securityContext.seLinuxOptions"],
+    );
 }
 
 #[test]

@@ -48,7 +48,8 @@ mod tests {
         let asking = |bytes: &str| json!({"resources": {"requests": {"memory": bytes}}});
         let inits = json!([{}, {"restartPolicy": "Always"}]);
         let mut pod = pod_with(json!({"initContainers": inits, "containers": [asking("250"), asking("2000")]}));
-        for (class, scores) in [("Guaranteed", [-997; 4]), ("Burstable", [999, 750, 750, 3]), ("BestEffort", [1000; 4])] {
+        for (class, scores) in [("Guaranteed", [-997; 4]), ("Burstable", [999, 750, 750, 3]), ("BestEffort", [1000; 4])]
+        {
             pod.status.qos_class = class.into();
             assert_eq!([0, 1, 2, 3].map(|index| oom_score_adj(&pod, index, 1000)), scores);
         }

@@ -46,7 +46,11 @@ pub fn user(pod: &Pod, container: &Container, image_user: &str) -> Result<UserSp
         match user.as_deref().unwrap_or("0").parse::<u32>() {
             Ok(0) if uid.is_some() => return refuse("container's runAsUser breaks non-root policy"),
             Ok(0) => return refuse("container has runAsNonRoot and image will run as root"),
-            Err(_) => return refuse(&format!("container has runAsNonRoot and image has non-numeric user ({image_user}), cannot verify user is non-root")),
+            Err(_) => {
+                return refuse(&format!(
+                    "container has runAsNonRoot and image has non-numeric user ({image_user}), cannot verify user is non-root"
+                ));
+            }
             Ok(_) => {}
         }
     }

@@ -8,7 +8,7 @@ use super::consumption::Consumption;
 use super::is_critical;
 use super::thresholds::Shortage;
 use crate::pod::Pod;
-use crate::pod::spec::{Container, Requirements};
+use crate::pod::spec::{Container, Requirements, Role};
 use crate::pod::volume::spec::Source;
 
 const STORAGE: &str = "ephemeral-storage";
@@ -76,7 +76,7 @@ fn of_pod(pod: &Pod, amount: impl Fn(&Requirements) -> i64) -> i64 {
     for (index, container) in pod.containers().enumerate() {
         let during = running.saturating_add(amount(&container.resources));
         peak = peak.max(during);
-        if !pod.is_init(index) || container.other.contains("restartPolicy") {
+        if pod.role(index) != Role::Init {
             running = during;
         }
     }

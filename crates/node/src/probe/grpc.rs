@@ -32,12 +32,17 @@ struct Answer {
 
 pub async fn check(host: &str, probe: &GrpcProbe) -> Result<(), String> {
     let stream = super::connect(host, probe.port).await?;
-    let (fields, body) = call(stream, host, probe).await.map_err(|error| format!("health rpc probe failed: {error}"))?;
+    let (fields, body) =
+        call(stream, host, probe).await.map_err(|error| format!("health rpc probe failed: {error}"))?;
     judge(&fields, &body)
 }
 
 /// The answer's headers and trailers together, since a status may be in either, and its body.
-async fn call(stream: TcpStream, host: &str, probe: &GrpcProbe) -> Result<(HeaderMap, Bytes), Box<dyn Error + Send + Sync>> {
+async fn call(
+    stream: TcpStream,
+    host: &str,
+    probe: &GrpcProbe,
+) -> Result<(HeaderMap, Bytes), Box<dyn Error + Send + Sync>> {
     let question = Question { service: probe.service.clone().unwrap_or_default() }.encode_to_vec();
     let body = [&[0][..], &u32::try_from(question.len())?.to_be_bytes(), &question].concat();
     let request = Request::post(format!("http://{host}:{}/grpc.health.v1.Health/Check", probe.port))
@@ -45,7 +50,8 @@ async fn call(stream: TcpStream, host: &str, probe: &GrpcProbe) -> Result<(Heade
         .header(TE, "trailers")
         .header(USER_AGENT, super::USER_AGENT)
         .body(Full::new(Bytes::from(body)))?;
-    let (mut sender, connection) = hyper::client::conn::http2::handshake(TokioExecutor::new(), TokioIo::new(stream)).await?;
+    let (mut sender, connection) =
+        hyper::client::conn::http2::handshake(TokioExecutor::new(), TokioIo::new(stream)).await?;
     // It ends when the sender and the answer are dropped, and its errors show in the answer.
     tokio::spawn(connection);
     let (mut head, body) = sender.send_request(request).await?.into_parts();

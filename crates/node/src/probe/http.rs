@@ -58,8 +58,7 @@ fn request(host: &str, url: &Url, probe: &NetworkProbe, agent: &str) -> Result<R
         headers.append(HeaderName::try_from(&header.name)?, HeaderValue::from_bytes(header.value.as_bytes())?);
     }
     let authority = if host.contains(':') { format!("[{host}]:{}", url.port) } else { format!("{host}:{}", url.port) };
-    for (name, value) in [(HOST, &*authority), (USER_AGENT, agent), (ACCEPT, "*/*"), (CONNECTION, "close")]
-    {
+    for (name, value) in [(HOST, &*authority), (USER_AGENT, agent), (ACCEPT, "*/*"), (CONNECTION, "close")] {
         headers.entry(name).or_insert(value.try_into()?);
     }
     let mut request = Request::get(utf8_percent_encode(&url.path, UNSAFE_IN_URL).to_string()).body(Empty::new())?;

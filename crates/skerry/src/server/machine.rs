@@ -71,6 +71,7 @@ impl Machine {
             name: self.name.clone(),
             data_dir: data_dir.to_owned(),
             cgroup_parent: options.cgroup_parent.clone(),
+            resolv_conf: options.resolv_conf.clone(),
             version: KUBERNETES_VERSION.to_owned(),
             eviction_hard: options.eviction_hard.clone(),
             pressure_transition_period: options.eviction_pressure_transition_period,

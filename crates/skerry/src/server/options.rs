@@ -1,6 +1,7 @@
 //! The flags of `skerry server`.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
@@ -24,6 +25,9 @@ pub struct Options {
     /// The cgroup that workloads live under
     #[arg(long, env = "SKERRY_CGROUP_PARENT", value_name = "PATH")]
     pub cgroup_parent: Option<String>,
+    /// The host's resolver settings, for the cluster's DNS and for pods
+    #[arg(long, env = "SKERRY_RESOLV_CONF", default_value = "/etc/resolv.conf", value_name = "PATH")]
+    pub resolv_conf: PathBuf,
     /// The port, on every address, where Ingresses are served over HTTP
     #[arg(long, env = "SKERRY_INGRESS_HTTP_PORT", default_value_t = 80, value_name = "PORT")]
     pub ingress_http_port: u16,

@@ -18,7 +18,8 @@ pub async fn list(api: &Api, namespace: &str) -> Result<Vec<Service>, ApiError> 
     struct List {
         items: Vec<kinds::Service>,
     }
-    let list: List = api.get_path(&format!("/api/v1/namespaces/{namespace}/services"), "application/json").await?.parse()?;
+    let list: List =
+        api.get_path(&format!("/api/v1/namespaces/{namespace}/services"), "application/json").await?.parse()?;
     let with_address = list.items.into_iter().filter_map(|kinds::Service { metadata, spec, .. }| {
         Some(Service { name: metadata.name.to_string(), address: spec.cluster_ip.parse().ok()?, ports: spec.ports })
     });

@@ -120,7 +120,8 @@ mod tests {
 
     #[test]
     fn the_policy_chooses_and_the_config_adds() {
-        let cluster = "search shop.svc.cluster.local svc.cluster.local cluster.local lan|nameserver 10.43.0.10|options ndots:5";
+        let cluster =
+            "search shop.svc.cluster.local svc.cluster.local cluster.local lan|nameserver 10.43.0.10|options ndots:5";
         let host = "search lan|nameserver 192.0.2.1|options ndots:1 rotate";
         let options = json!([{"name": "ndots", "value": "2"}, {"name": "a\nb"}]);
         let config = json!({"nameservers": ["192.0.2.1", "192.0.2.2"], "searches": ["x"], "options": options});

@@ -2,8 +2,8 @@ use super::super::fixture::*;
 use super::super::spec::RestartPolicy::{Always, Never, OnFailure};
 use super::super::state::SandboxState::{Absent, Broken, Changing, Ready};
 use super::super::state::VolumeState::{Kept, Removed, Removing, Unknown};
-use super::Action::*;
 use super::super::state::{Failure, HookState, Run, StopCause};
+use super::Action::*;
 use super::{Action, SandboxState, Step, plan};
 use crate::probe::HookKind::{PostStart, PreStop};
 use crate::probe::ProbeKind::Liveness;
@@ -122,7 +122,8 @@ fn restarting() {
 fn stopping() {
     use StopCause::*;
     let one = || case(Always, &[], &[running()]);
-    let stopping = |second| one().run(|run| (run.memo.stop, run.memo.signalled) = (Some(stop(PodEnding, second)), true));
+    let stopping =
+        |second| one().run(|run| (run.memo.stop, run.memo.signalled) = (Some(stop(PodEnding, second)), true));
     check([
         ("deleted", one().deleted(10), &[Stop(0, stop(PodEnding, 1010))], None),
         ("within its grace", stopping(1005).deleted(10), &[], Some(1005)),
@@ -171,14 +172,24 @@ fn sidecars() {
         ("and beside the rest", pod(Never, &[exited(0, 0)], running()), &[FetchImage(0)], None),
         ("but not after them", pod(Never, &[exited(1, 0)], exited(0, 0)), &[DestroySandbox], None),
         ("they end it", pod(Never, &[running()], exited(0, 0)), &[Stop(0, stop(StopCause::PodEnding, 1030))], None),
-        ("so does a failed init", pod(Never, &[running(), exited(1, 0)], new()).run(ending(1030)), &[Signal(0)], Some(1030)),
+        (
+            "so does a failed init",
+            pod(Never, &[running(), exited(1, 0)], new()).run(ending(1030)),
+            &[Signal(0)],
+            Some(1030),
+        ),
     ]);
     let deleted = |inits: &[_], main, second| pod(Always, inits, main).sidecar(1).deleted(30).each_run(ending(second));
     let late = |index| Stop(index, stop(StopCause::PodEnding, 1002));
     check([
         ("main containers first", deleted(&[running(), running()], running(), 1030), &[Signal(2)], Some(1030)),
         ("then in reverse", deleted(&[running(), running()], exited(0, 0), 1030), &[Signal(1)], Some(1030)),
-        ("until time is up", deleted(&[running(), running()], exited(0, 0), 1000), &[late(0), Signal(0), late(1), Signal(1)], None),
+        (
+            "until time is up",
+            deleted(&[running(), running()], exited(0, 0), 1000),
+            &[late(0), Signal(0), late(1), Signal(1)],
+            None,
+        ),
     ]);
 }
 
@@ -198,7 +209,10 @@ fn hooks() {
     ]);
     let stopping = |state, second| {
         let stop = Some(stop(StopCause::PodEnding, second));
-        case(Always, &[], &[running()]).hooked(0).deleted(30).run(|run| (run.memo.stop, run.memo.pre_stop) = (stop, state))
+        case(Always, &[], &[running()])
+            .hooked(0)
+            .deleted(30)
+            .run(|run| (run.memo.stop, run.memo.pre_stop) = (stop, state))
     };
     check([
         ("preStop runs", stopping(HookState::NotBegun, 1030), &[RunHook(0, PreStop)], Some(1030)),
@@ -211,12 +225,18 @@ fn hooks() {
 #[test]
 fn ephemeral_containers() {
     let debugged = |main, guest| {
-        case(OnFailure, &[], &[main, guest]).with(|case| case.pod.spec.ephemeral_containers = case.pod.spec.containers.split_off(1))
+        case(OnFailure, &[], &[main, guest])
+            .with(|case| case.pod.spec.ephemeral_containers = case.pod.spec.containers.split_off(1))
     };
     check([
         ("it starts", debugged(running(), new()), &[FetchImage(1)], None),
         ("only once", debugged(running(), exited(1, 0)), &[], None),
-        ("and ends with the pod", debugged(exited(0, 0), running()), &[Stop(1, stop(StopCause::PodEnding, 1030))], None),
+        (
+            "and ends with the pod",
+            debugged(exited(0, 0), running()),
+            &[Stop(1, stop(StopCause::PodEnding, 1030))],
+            None,
+        ),
     ]);
 }
 

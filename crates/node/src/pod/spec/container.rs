@@ -101,4 +101,3 @@ pub struct Requirements {
     pub requests: Resources,
     pub limits: Resources,
 }
-

@@ -141,7 +141,8 @@ pub(super) enum Cleanup {
 
 /// The run of a task whose launch is over.
 pub(super) async fn observe(context: &Context, pod: &Pod, index: usize, task: &Task, note: Note) -> Run {
-    let mut run = Run { memo: task.recall().unwrap_or_default(), ..Run::new(task.id().clone(), note, task.started_at()) };
+    let mut run =
+        Run { memo: task.recall().unwrap_or_default(), ..Run::new(task.id().clone(), note, task.started_at()) };
     if task.has_ended() {
         let exit = run.exit.insert(task.ended().await);
         if run.memo.message.is_none() {

@@ -51,7 +51,10 @@ impl Worker {
 
     pub(super) fn pause_ended(&mut self, id: &TaskId) {
         if self.pause.as_ref().is_some_and(|pause| pause.id() == id) {
-            self.events(None)(Event::normal("SandboxChanged", "Pod sandbox changed, it will be killed and re-created."));
+            self.events(None)(Event::normal(
+                "SandboxChanged",
+                "Pod sandbox changed, it will be killed and re-created.",
+            ));
             self.state.sandbox = SandboxState::Broken { retry_at: Timestamp::now() + SignedDuration::from_secs(1) };
         }
     }
