@@ -59,6 +59,13 @@ struct Series {
     last_observed_time: Option<Timestamp>,
 }
 
+impl Stored {
+    fn stated_age(&self, now: Timestamp) -> Duration {
+        let last = self.metadata.creation_timestamp.max(self.last_timestamp).max(self.series.last_observed_time);
+        last.and_then(|last| now.duration_since(last).try_into().ok()).unwrap_or_default()
+    }
+}
+
 struct Controller {
     client: kube::Client,
     api: Api,
@@ -140,10 +147,9 @@ impl Controller {
     }
 
     /// Without this, a server that often restarts would keep its Events for ever.
-    fn is_old_leftover(&self, Stored { metadata, last_timestamp, series }: &Stored) -> bool {
-        let last = metadata.creation_timestamp.max(*last_timestamp).max(series.last_observed_time);
-        let age = last.and_then(|last| Duration::try_from(Timestamp::now().duration_since(last)).ok());
-        Some(metadata.resource_version) <= *self.first_seen.lock() && age > Some(self.lifetime)
+    fn is_old_leftover(&self, event: &Stored) -> bool {
+        Some(event.metadata.resource_version) <= *self.first_seen.lock()
+            && event.stated_age(Timestamp::now()) > self.lifetime
     }
 
     async fn page(&self, limit: usize, token: &str) -> Result<Page, ApiError> {
@@ -158,6 +164,27 @@ impl Controller {
         match self.api.delete(&EVENTS, &event.key(), &options).await {
             Err(error) if !error.is_not_found() && !error.is_conflict() => Err(error),
             _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{at, merged, parse};
+
+    #[test]
+    fn an_event_is_as_old_as_its_latest_timestamp() {
+        let cases = [
+            (json!({"lastTimestamp": null}), 100),
+            (json!({"lastTimestamp": at(-900)}), 100),
+            (json!({"lastTimestamp": at(-10)}), 10),
+            (json!({"series": {"lastObservedTime": at(-5)}}), 5),
+            (json!({"lastTimestamp": at(50)}), 0),
+        ];
+        for (fields, seconds) in cases {
+            let event = parse::<Stored>(&merged(json!({"metadata": {"creationTimestamp": at(-100)}}), &fields));
+            assert_eq!(event.stated_age(at(0)).as_secs(), seconds, "{fields}");
         }
     }
 }

@@ -37,7 +37,7 @@ fn pods(states: &str) -> Vec<Arc<PodSummary>> {
         let (name, revision) = (format!("web-{ordinal}"), if "Oo".contains(state) { "old" } else { "new" });
         let labels = json!({"controller-revision-hash": revision, "statefulset.kubernetes.io/pod-name": name});
         let changes = match state {
-            'n' | 'o' => json!({"status": {"conditions": null}}),
+            'n' | 'o' => json!({"status": {"conditions": []}}),
             'f' => json!({"status": {"phase": "Failed"}}),
             't' => json!({"metadata": {"deletionTimestamp": at(30)}}),
             _ => json!({}),
