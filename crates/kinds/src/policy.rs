@@ -35,7 +35,6 @@ pub fn resources() -> Vec<Resource> {
         prepare_create: |budget| COUNTS.iter().for_each(|count| budget.set_entry("status", count, 0)),
         validate,
         validate_status,
-        unenforced: Some("Skerry does not compute its status"),
         columns: COLUMNS,
         retired: &[V1BETA1],
         ..Kind::namespaced(API_VERSION, "PodDisruptionBudget", "poddisruptionbudgets")

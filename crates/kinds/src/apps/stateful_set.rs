@@ -42,7 +42,6 @@ pub fn resource() -> Resource {
         validate,
         validate_status: |status| super::check_counts(status, BOUNDS),
         warnings,
-        unenforced: Some("Skerry runs no pods for it"),
         columns: COLUMNS,
         retired: &[V1BETA2, Retired { default: default_v1beta1, to_stored, to_view, ..V1BETA1 }],
         ..super::workload("StatefulSet", "statefulsets")

@@ -18,7 +18,6 @@ pub fn resource() -> Resource {
         traits: Traits { creates_on_update: true, ..Traits::default() },
         default,
         validate: |endpoints| endpoints.each("subsets", check_subset),
-        unenforced: Some("Skerry routes by EndpointSlices, and makes none from Endpoints"),
         columns: COLUMNS,
         ..Kind::namespaced("v1", "Endpoints", "endpoints")
     }

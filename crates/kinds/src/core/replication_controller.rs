@@ -40,7 +40,6 @@ pub fn resource() -> Resource {
         validate: |controller| check_spec(controller.field("spec")),
         validate_status: check_status,
         warnings: |change| pod::template_warnings(change, "spec.template"),
-        unenforced: Some("Skerry starts no pods for it; use a Deployment"),
         computed_selectable: &[("status.replicas", |controller| controller.int("status.replicas").to_string())],
         columns: COLUMNS,
         ..Kind::namespaced("v1", "ReplicationController", "replicationcontrollers")
