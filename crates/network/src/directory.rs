@@ -1,7 +1,7 @@
 //! Where each Service's traffic goes. Service rules and the ingress agree because both ask here.
 
 use std::collections::BTreeMap;
-use std::net::{Ipv4Addr, SocketAddrV4};
+use std::net::SocketAddrV4;
 use std::sync::Arc;
 
 use skerry_reconcile::kinds::{EndpointSlice, Protocol, Service};
@@ -15,8 +15,8 @@ pub(crate) struct Port {
     pub name: String,
     pub number: u16,
     pub protocol: Protocol,
-    /// `None` for a headless Service.
-    pub cluster_ip: Option<Ipv4Addr>,
+    /// Its endpoints speak HTTP/2 without TLS.
+    pub is_h2c: bool,
     /// Sorted and distinct.
     pub backends: Vec<SocketAddrV4>,
 }
@@ -49,10 +49,20 @@ impl Directory {
 
     /// Empty if there is no such Service.
     pub fn ports(&self, key: &Key) -> Vec<Port> {
-        let Some(service) = self.services.get(key) else { return Vec::new() };
-        let label = [(EndpointSlice::SERVICE_LABEL, &*key.name)].into_iter().collect();
-        ports(&service, &self.slices.labelled(&key.namespace, &label))
+        self.service(key).map(|service| ports(&service, &self.slices(key), None)).unwrap_or_default()
     }
+
+    pub fn service(&self, key: &Key) -> Option<Arc<Service>> {
+        self.services.get(key)
+    }
+
+    pub fn slices(&self, service: &Key) -> Vec<Arc<EndpointSlice>> {
+        slices_of(&self.slices, service)
+    }
+}
+
+pub(crate) fn slices_of(slices: &Informer<EndpointSlice>, service: &Key) -> Vec<Arc<EndpointSlice>> {
+    slices.labelled(&service.namespace, &[(EndpointSlice::SERVICE_LABEL, &*service.name)].into_iter().collect())
 }
 
 #[derive(Default)]
@@ -71,14 +81,15 @@ impl Candidates {
     }
 }
 
-fn ports(service: &Service, slices: &[Arc<EndpointSlice>]) -> Vec<Port> {
+/// In the order of the Service's ports. With `node`, only the endpoints on that node count.
+pub(crate) fn ports(service: &Service, slices: &[Arc<EndpointSlice>], node: Option<&str>) -> Vec<Port> {
     let wanted = service.spec.ports.iter().map(|port| ((port.name.as_str(), port.protocol), Candidates::default()));
     let mut candidates: BTreeMap<_, _> = wanted.collect();
     for slice in slices.iter().filter(|slice| slice.address_type == "IPv4") {
         for port in &slice.ports {
             let Some(candidates) = candidates.get_mut(&(port.name.as_str(), port.protocol)) else { continue };
             let Some(number @ 1..) = port.port.and_then(|number| u16::try_from(number).ok()) else { continue };
-            for endpoint in &slice.endpoints {
+            for endpoint in slice.endpoints.iter().filter(|it| node.is_none() || it.node_name.as_deref() == node) {
                 let Some(ip) = endpoint.addresses.first().and_then(|address| address.parse().ok()) else { continue };
                 if endpoint.is_ready() {
                     candidates.ready.push(SocketAddrV4::new(ip, number));
@@ -92,7 +103,7 @@ fn ports(service: &Service, slices: &[Arc<EndpointSlice>]) -> Vec<Port> {
         name: port.name.clone(),
         number: port.port,
         protocol: port.protocol,
-        cluster_ip: service.spec.cluster_ip.parse().ok(),
+        is_h2c: port.app_protocol.as_deref() == Some("kubernetes.io/h2c"),
         backends: candidates.remove(&(port.name.as_str(), port.protocol)).unwrap_or_default().choose(),
     });
     ports.collect()
@@ -107,7 +118,7 @@ mod tests {
     fn backends(slices: &[Value]) -> Vec<String> {
         let service = serde_json::from_value(json!({"spec": {"ports": [{"name": "web", "port": 80}]}})).unwrap();
         let slices: Vec<_> = slices.iter().map(|slice| serde_json::from_value(slice.clone()).unwrap()).collect();
-        ports(&service, &slices)[0].backends.iter().map(ToString::to_string).collect()
+        ports(&service, &slices, None)[0].backends.iter().map(ToString::to_string).collect()
     }
 
     fn slice(port: Value, endpoints: &[(&str, &Value)]) -> Value {

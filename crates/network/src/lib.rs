@@ -1,21 +1,27 @@
-//! Pod links, Service rules and the ingress proxy.
+//! Pod links, Service rules, DNS and the ingress proxy.
 #![forbid(unsafe_code)]
 
 pub mod ingress;
 pub mod services;
 
+mod builtin;
 mod config;
 mod directory;
+mod dns;
 mod host;
+mod listener;
 mod netlink;
 mod nft;
 mod pending;
 mod pods;
 mod table;
 
+pub use builtin::create_builtin_objects;
 pub use config::{CLUSTER_DOMAIN, Config};
+pub use dns::{Dns, DnsEndpoints, DnsError};
 pub use host::{HostError, check_host};
 pub use ingress::{Ingress, IngressConfig, IngressError};
 pub use netlink::NetlinkError;
 pub use nft::NftError;
 pub use pods::{PodNetwork, PodNetworkError};
+pub use services::ServicesConfig;

@@ -19,15 +19,16 @@ pub enum NftError {
     #[error("cannot run nft: {0}")]
     Run(#[from] io::Error),
     #[error(
-        "nft refused the rules, which need Linux 5.10 with nf_tables, nft_nat, nft_masq, nft_numgen and nft_reject: {0}"
+        "nft refused the rules, which need Linux 5.10 with nf_tables, nft_nat, nft_masq, nft_fib, nft_numgen and nft_reject: {0}"
     )]
     Refused(String),
-    #[error("cannot read nft's list of chains: {0}")]
+    #[error("cannot read nft's listing: {0}")]
     Listing(#[from] serde_json::Error),
 }
 
+/// A chain or a set.
 #[derive(Debug, Deserialize)]
-pub(crate) struct Chain {
+pub(crate) struct Item {
     pub family: String,
     pub table: String,
     pub name: String,
@@ -40,18 +41,19 @@ pub(crate) async fn apply(script: &str) -> Result<(), NftError> {
     run(&["-f", "-"], script).await.map(drop)
 }
 
-/// The chains of every table, without their rules.
-pub(crate) async fn chains() -> Result<Vec<Chain>, NftError> {
+/// The `chains` or the `sets` of every table, without their contents.
+pub(crate) async fn list(kind: &str) -> Result<Vec<Item>, NftError> {
     #[derive(Deserialize)]
     struct Listing {
         nftables: Vec<Entry>,
     }
     #[derive(Deserialize)]
     struct Entry {
-        chain: Option<Chain>,
+        #[serde(alias = "chain", alias = "set")]
+        item: Option<Item>,
     }
-    let listing: Listing = serde_json::from_slice(&run(&["--json", "list", "chains"], "").await?)?;
-    Ok(listing.nftables.into_iter().filter_map(|entry| entry.chain).collect())
+    let listing: Listing = serde_json::from_slice(&run(&["--json", "--terse", "list", kind], "").await?)?;
+    Ok(listing.nftables.into_iter().filter_map(|entry| entry.item).collect())
 }
 
 async fn run(arguments: &[&str], input: &str) -> Result<Vec<u8>, NftError> {

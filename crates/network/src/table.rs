@@ -1,14 +1,22 @@
 //! The fixed part of Skerry's nftables table.
 
 use crate::config::{BRIDGE, Config};
-use crate::nft::Chain;
+use crate::nft::Item;
 
 pub(crate) const FAMILY: &str = "ip";
 pub(crate) const NAME: &str = "skerry";
 /// Sends `address . protocol . port` to the chain of that Service port.
 pub(crate) const SERVICE_MAP: &str = "service-ports";
+/// The same for `protocol . port` on every address of the node.
+pub(crate) const NODE_PORT_MAP: &str = "node-ports";
+/// The bit of a packet's mark that asks for masquerading. Other programs leave it to Kubernetes.
+pub(crate) const MASQUERADE: u32 = 0x4000;
+const LOOPBACK: &str = "127.0.0.0/8";
 
 /// A script that creates the hooks or replaces their rules, and leaves existing Service ports in force.
+///
+/// The bridge routes loopback addresses, so that `localhost` reaches node ports. The chain `martians` takes over the
+/// kernel's check that this turns off, and keeps pods from the node's loopback.
 pub(crate) fn skeleton(config: &Config) -> String {
     let Config { pod_cidr, cluster_cidr, service_cidr } = config;
     let table = format!("{FAMILY} {NAME}");
@@ -18,6 +26,7 @@ pub(crate) fn skeleton(config: &Config) -> String {
     format!(
         "add table {table}
 add map {table} {SERVICE_MAP} {{ type ipv4_addr . inet_proto . inet_service : verdict; }}
+add map {table} {NODE_PORT_MAP} {{ type inet_proto . inet_service : verdict; }}
 add set {table} hairpins {{ type ipv4_addr . ipv4_addr; }}
 add element {table} hairpins {{ {hairpins} }}
 
@@ -29,19 +38,27 @@ add rule {table} refuse reject
 add chain {table} services
 flush chain {table} services
 add rule {table} services ip daddr . meta l4proto . th dport vmap @{SERVICE_MAP}
-add rule {table} services goto refuse
+add rule {table} services ip daddr {service_cidr} goto refuse
+add rule {table} services fib daddr type local meta l4proto . th dport vmap @{NODE_PORT_MAP}
+
+add chain {table} martians {{ type filter hook prerouting priority -300; }}
+flush chain {table} martians
+add rule {table} martians ip daddr {LOOPBACK} iifname {BRIDGE} drop
+add rule {table} martians ip saddr {LOOPBACK} iifname {BRIDGE} drop
 
 add chain {table} prerouting {{ type nat hook prerouting priority -100; }}
 flush chain {table} prerouting
-add rule {table} prerouting ip daddr {service_cidr} goto services
+add rule {table} prerouting ip daddr != {LOOPBACK} goto services
 
 add chain {table} output {{ type nat hook output priority -100; }}
 flush chain {table} output
-add rule {table} output ip daddr {service_cidr} goto services
+add rule {table} output goto services
 
 add chain {table} postrouting {{ type nat hook postrouting priority 100; }}
 flush chain {table} postrouting
 add rule {table} postrouting oifname lo return
+add rule {table} postrouting meta mark & {MASQUERADE:#x} != 0 meta mark set meta mark ^ {MASQUERADE:#x} masquerade fully-random
+add rule {table} postrouting ip saddr {LOOPBACK} oifname {BRIDGE} masquerade fully-random
 add rule {table} postrouting ip saddr . ip daddr @hairpins ct status dnat masquerade
 add rule {table} postrouting ip saddr != {cluster_cidr} ct original ip daddr {service_cidr} masquerade fully-random
 add rule {table} postrouting ip daddr {cluster_cidr} return
@@ -50,13 +67,13 @@ add rule {table} postrouting ip saddr {pod_cidr} oifname != {BRIDGE} masquerade 
     )
 }
 
-pub(crate) fn owns(chain: &Chain) -> bool {
-    chain.family == FAMILY && chain.table == NAME
+pub(crate) fn owns(item: &Item) -> bool {
+    item.family == FAMILY && item.table == NAME
 }
 
 /// A packet must pass every table, so Skerry's cannot overrule a firewall that drops by default, as Docker's does.
-pub(crate) fn forwarding_warning(chains: &[Chain]) -> Option<String> {
-    let Chain { family, table, name, .. } = chains.iter().find(|chain| {
+pub(crate) fn forwarding_warning(chains: &[Item]) -> Option<String> {
+    let Item { family, table, name, .. } = chains.iter().find(|chain| {
         matches!(chain.family.as_str(), "ip" | "inet")
             && chain.hook.as_deref() == Some("forward")
             && chain.policy.as_deref() == Some("drop")

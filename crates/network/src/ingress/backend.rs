@@ -13,6 +13,7 @@ use http::{Request, Response};
 use http_body_util::{Either, Empty};
 
 use super::endpoint::{Endpoint, EndpointBody, RequestBody};
+use super::h2c;
 use super::refusal::Refusal;
 
 const MAX_ATTEMPTS: usize = 3;
@@ -25,10 +26,13 @@ pub(super) struct Backend {
 
 impl Backend {
     /// Endpoints that stay keep their connections. Requests under way finish on those that leave.
-    pub fn set_endpoints(&self, addresses: impl IntoIterator<Item = SocketAddr>) {
+    pub fn set_endpoints(&self, addresses: impl IntoIterator<Item = SocketAddr>, is_h2c: bool) {
         let current = self.endpoints.load_full();
-        let known: HashMap<_, _> = current.iter().map(|endpoint| (endpoint.address, endpoint)).collect();
-        let endpoint = |address| known.get(&address).map_or_else(|| Arc::new(Endpoint::new(address)), |&e| e.clone());
+        let known: HashMap<_, _> = current.iter().map(|it| ((it.address, it.h2c.is_some()), it)).collect();
+        let endpoint = |address| match known.get(&(address, is_h2c)) {
+            Some(&endpoint) => endpoint.clone(),
+            None => Arc::new(Endpoint::new(address, is_h2c)),
+        };
         self.endpoints.store(Arc::new(addresses.into_iter().map(endpoint).collect()));
     }
 
@@ -39,41 +43,67 @@ impl Backend {
         stall_limit: Duration,
     ) -> Result<Response<EndpointBody>, Refusal> {
         let turn = self.turn.fetch_add(1, Ordering::Relaxed);
-        let mut refusal = Refusal::NoEndpoints;
-        for attempt in 0..MAX_ATTEMPTS {
-            let Some(endpoint) = self.pick(turn.wrapping_add(attempt)) else { break };
+        let (mut refusal, mut failed) = (Refusal::NoEndpoints, Vec::new());
+        while failed.len() < MAX_ATTEMPTS {
+            let Some(endpoint) = self.pick(turn, &failed) else { break };
+            // An endpoint may close a connection just as a request is written to it: an idle one, or, when it stops
+            // listening, one that it had yet to accept.
+            let spare = copy_if_repeatable(&request);
             // The pool may hold more connections that the endpoint is closing, so a retry opens a new one.
-            let idle = if attempt == 0 { endpoint.take_idle() } else { None };
-            // An endpoint may close an idle connection just as a request is written to it.
-            let spare = idle.as_ref().and_then(|_| copy_if_repeatable(&request));
-            let connection = match idle {
-                Some(connection) => Ok(connection),
-                None => Box::pin(endpoint.connect(stall_limit)).await,
+            let (cause, unsent) = match attempt(&endpoint, request, failed.is_empty(), stall_limit).await {
+                Ok(response) => return Ok(response),
+                Err(failure) => *failure,
             };
-            let mut connection = match connection {
-                Ok(connection) => connection,
-                Err(error) => {
-                    tracing::debug!("the ingress cannot connect to {}: {error}", endpoint.address);
-                    refusal = Refusal::Unreachable;
-                    continue;
-                }
-            };
-            let mut failure = match connection.send(request).await {
-                Ok(response) => return Ok(response.map(|body| EndpointBody::new(body, connection, endpoint))),
-                Err(failure) => failure,
-            };
-            tracing::debug!("an ingress request to {} failed: {:?}", endpoint.address, failure.error());
-            refusal = classify(failure.error());
-            let Some(again) = failure.take_message().or(spare.filter(|_| refusal == Refusal::Broken)) else { break };
+            refusal = cause;
+            failed.push(endpoint.address);
+            let Some(again) = unsent.or(spare.filter(|_| refusal == Refusal::Broken)) else { break };
             request = again;
         }
         Err(refusal)
     }
 
-    fn pick(&self, turn: usize) -> Option<Arc<Endpoint>> {
+    /// The list may change between attempts, so those that failed are avoided by address.
+    fn pick(&self, turn: usize, failed: &[SocketAddr]) -> Option<Arc<Endpoint>> {
         let endpoints = self.endpoints.load();
-        endpoints.get(turn.checked_rem(endpoints.len())?).cloned()
+        let (before, from) = endpoints.split_at(turn.checked_rem(endpoints.len())?);
+        from.iter().chain(before).find(|endpoint| !failed.contains(&endpoint.address)).or(from.first()).cloned()
     }
+}
+
+/// Why an attempt failed, and the request if none of it was sent.
+type Failure = Box<(Refusal, Option<Request<RequestBody>>)>;
+
+async fn attempt(
+    endpoint: &Arc<Endpoint>,
+    request: Request<RequestBody>,
+    may_reuse: bool,
+    stall_limit: Duration,
+) -> Result<Response<EndpointBody>, Failure> {
+    let unreachable = |error: io::Error, request| {
+        tracing::debug!("the ingress cannot connect to {}: {error}", endpoint.address);
+        Box::new((Refusal::Unreachable, Some(request)))
+    };
+    let (outcome, connection) = if let Some(h2c) = &endpoint.h2c {
+        match Box::pin(h2c.sender(endpoint.address, stall_limit)).await {
+            Ok(mut sender) => (sender.try_send_request(h2c::with_authority(request)).await, None),
+            Err(error) => return Err(unreachable(error, request)),
+        }
+    } else {
+        let connection = match may_reuse.then(|| endpoint.take_idle()).flatten() {
+            Some(idle) => Ok(idle),
+            None => Box::pin(endpoint.connect(stall_limit)).await,
+        };
+        match connection {
+            Ok(mut connection) => (connection.send(request).await, Some(connection)),
+            Err(error) => return Err(unreachable(error, request)),
+        }
+    };
+    outcome.map(|response| response.map(|body| EndpointBody::new(body, connection, endpoint.clone()))).map_err(
+        |mut failure| {
+            tracing::debug!("an ingress request to {} failed: {:?}", endpoint.address, failure.error());
+            Box::new((classify(failure.error()), failure.take_message()))
+        },
+    )
 }
 
 fn copy_if_repeatable(request: &Request<RequestBody>) -> Option<Request<RequestBody>> {
@@ -107,7 +137,7 @@ mod tests {
     async fn a_silent_endpoint_times_out() {
         let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let backend = Backend::default();
-        backend.set_endpoints([silent.local_addr().unwrap()]);
+        backend.set_endpoints([silent.local_addr().unwrap()], false);
         let outcome = backend.send(Request::new(Either::Right(Empty::new())), Duration::from_millis(20)).await;
         assert_eq!(outcome.err(), Some(Refusal::TimedOut));
     }

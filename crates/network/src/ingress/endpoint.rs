@@ -1,6 +1,6 @@
 //! Connections to one endpoint.
 //!
-//! A connection has no task of its own. The task that serves the client drives it, which spares each
+//! An HTTP/1.1 connection has no task of its own. The task that serves the client drives it, which spares each
 //! request two hand-overs between threads.
 
 use std::collections::VecDeque;
@@ -8,30 +8,40 @@ use std::future::poll_fn;
 use std::io;
 use std::net::SocketAddr;
 use std::pin::{Pin, pin};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::future::BoxFuture;
 use http::{Request, Response};
 use http_body_util::{Either, Empty};
 use hyper::body::{Body, Frame, Incoming, SizeHint};
 use hyper::client::conn::{TrySendError, http1};
+use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tokio::net::TcpStream;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::stall::StallGuard;
+use super::descriptors;
+use super::h2c::Multiplexed;
+use super::stall::{StallGuard, TunnelSwitch};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 const IDLE_LIMIT: Duration = Duration::from_secs(30);
 const MAX_IDLE_CONNECTIONS: usize = 256;
 
+/// One HTTP/2 client may ask for many connections, so the limit on clients does not bound them.
+static ROOM: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(descriptors() / 2));
+
 pub(super) type RequestBody = Either<Incoming, Empty<Bytes>>;
 
 pub(super) struct Endpoint {
     pub address: SocketAddr,
+    /// For an endpoint that speaks HTTP/2, in place of the pool.
+    pub h2c: Option<Multiplexed>,
     pool: Mutex<Pool>,
 }
 
@@ -43,8 +53,8 @@ struct Pool {
 }
 
 impl Endpoint {
-    pub fn new(address: SocketAddr) -> Self {
-        Self { address, pool: Mutex::default() }
+    pub fn new(address: SocketAddr, is_h2c: bool) -> Self {
+        Self { address, h2c: is_h2c.then(Multiplexed::default), pool: Mutex::default() }
     }
 
     /// The most recently used connection that the endpoint has not closed.
@@ -58,11 +68,11 @@ impl Endpoint {
     }
 
     pub async fn connect(&self, stall_limit: Duration) -> io::Result<Box<Connection>> {
-        let stream = timeout(CONNECT_LIMIT, TcpStream::connect(self.address)).await??;
-        stream.set_nodelay(true)?;
-        let stream = TokioIo::new(StallGuard::new(stream, stall_limit));
-        let (sender, driver) = http1::handshake(stream).await.map_err(io::Error::other)?;
-        Ok(Box::new(Connection { sender, driver: Some(driver) }))
+        let _room = ROOM.try_acquire().map_err(|_| io::Error::other("the ingress has too many connections"))?;
+        let stream = dial(self.address, stall_limit).await?;
+        let tunnel = stream.tunnel.clone();
+        let (sender, driver) = http1::handshake(TokioIo::new(stream)).await.map_err(io::Error::other)?;
+        Ok(Box::new(Connection { sender, driver: Some(Box::pin(driver.with_upgrades())), tunnel, _room }))
     }
 
     fn keep(self: &Arc<Self>, connection: Box<Connection>) {
@@ -84,6 +94,12 @@ impl Endpoint {
     }
 }
 
+pub(super) async fn dial(address: SocketAddr, stall_limit: Duration) -> io::Result<StallGuard<TcpStream>> {
+    let stream = timeout(CONNECT_LIMIT, TcpStream::connect(address)).await??;
+    stream.set_nodelay(true)?;
+    Ok(StallGuard::new(stream, stall_limit))
+}
+
 /// Runs only while there are idle connections.
 async fn reap(endpoint: Weak<Endpoint>) {
     while let Some(next) = endpoint.upgrade().and_then(|endpoint| endpoint.close_expired()) {
@@ -94,7 +110,9 @@ async fn reap(endpoint: Weak<Endpoint>) {
 pub(super) struct Connection {
     sender: http1::SendRequest<RequestBody>,
     /// `None` once the connection has ended.
-    driver: Option<http1::Connection<TokioIo<StallGuard<TcpStream>>, RequestBody>>,
+    driver: Option<BoxFuture<'static, hyper::Result<()>>>,
+    tunnel: TunnelSwitch,
+    _room: SemaphorePermit<'static>,
 }
 
 impl Connection {
@@ -103,17 +121,22 @@ impl Connection {
         &mut self,
         request: Request<RequestBody>,
     ) -> Result<Response<Incoming>, TrySendError<Request<RequestBody>>> {
-        let mut response = pin!(self.sender.try_send_request(request));
+        let response = self.sender.try_send_request(request);
+        self.drive_until(response).await
+    }
+
+    async fn drive_until<T>(&mut self, outcome: impl Future<Output = T>) -> T {
+        let mut outcome = pin!(outcome);
         poll_fn(|cx| {
             self.drive(cx);
-            response.as_mut().poll(cx)
+            outcome.as_mut().poll(cx)
         })
         .await
     }
 
     /// A failure reaches the response or its body, so the driver's own result says nothing new.
     fn drive(&mut self, cx: &mut Context) {
-        if self.driver.as_mut().is_some_and(|driver| Pin::new(driver).poll(cx).is_ready()) {
+        if self.driver.as_mut().is_some_and(|driver| driver.as_mut().poll(cx).is_ready()) {
             self.driver = None;
         }
     }
@@ -132,8 +155,16 @@ pub(super) struct EndpointBody {
 }
 
 impl EndpointBody {
-    pub fn new(body: Incoming, connection: Box<Connection>, endpoint: Arc<Endpoint>) -> Self {
-        Self { body, connection: Some(connection), endpoint }
+    /// An HTTP/2 stream has no connection of its own.
+    pub fn new(body: Incoming, connection: Option<Box<Connection>>, endpoint: Arc<Endpoint>) -> Self {
+        Self { body, connection, endpoint }
+    }
+
+    /// The socket of a response that switches protocols.
+    pub async fn take_socket(response: &mut Response<Self>) -> Option<Upgraded> {
+        let mut connection = response.body_mut().connection.take()?;
+        connection.tunnel.turn_on();
+        connection.drive_until(hyper::upgrade::on(response)).await.ok()
     }
 }
 

@@ -3,11 +3,11 @@
 use std::net::SocketAddr;
 
 use http::header::{
-    CONNECTION, CONTENT_LENGTH, EXPECT, FORWARDED, HOST, PROXY_AUTHENTICATE, PROXY_AUTHORIZATION, TE,
+    CONNECTION, CONTENT_LENGTH, COOKIE, EXPECT, FORWARDED, HOST, PROXY_AUTHENTICATE, PROXY_AUTHORIZATION, TE,
     TRANSFER_ENCODING, UPGRADE,
 };
 use http::uri::Authority;
-use http::{HeaderMap, HeaderName, HeaderValue, Uri, Version, request, response};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri, Version, request, response};
 
 use super::refusal::Refusal;
 
@@ -32,14 +32,16 @@ pub(super) struct Origin {
     client_ip: HeaderValue,
     local: SocketAddr,
     local_port: HeaderValue,
+    scheme: HeaderValue,
 }
 
 impl Origin {
-    pub fn new(client: SocketAddr, local: SocketAddr) -> Option<Self> {
+    pub fn new(client: SocketAddr, local: SocketAddr, scheme: &'static str) -> Option<Self> {
         Some(Self {
             client_ip: client.ip().to_canonical().to_string().try_into().ok()?,
             local: SocketAddr::new(local.ip().to_canonical(), local.port()),
             local_port: local.port().into(),
+            scheme: HeaderValue::from_static(scheme),
         })
     }
 }
@@ -52,10 +54,21 @@ pub(super) fn prepare_request(request: &mut request::Parts, origin: &Origin) -> 
     let authority = Authority::try_from(host.as_bytes()).ok().filter(|host| !host.as_str().contains('@'));
     let authority = authority.ok_or(Refusal::BadHost)?;
     request.uri = Uri::from(target);
-    request.version = Version::HTTP_11;
+    let version = std::mem::replace(&mut request.version, Version::HTTP_11);
 
     let headers = &mut request.headers;
+    // No other upgrade passes: after one to HTTP/2, a client could ask the backend for any path.
+    let is_websocket = version == Version::HTTP_11 && request.method == Method::GET && names_websocket(headers);
+    let takes_trailers = lists(headers, TE, "trailers");
     remove_hop_by_hop(headers);
+    if is_websocket {
+        ask_for_websocket(headers);
+    }
+    if version == Version::HTTP_2 {
+        join_cookies(headers);
+        // gRPC servers insist on it.
+        headers.extend(takes_trailers.then(|| (TE, HeaderValue::from_static("trailers"))));
+    }
     // hyper answers `Expect` itself. The proxy is the edge, so a client's own claims of origin are dropped.
     headers.remove(EXPECT);
     headers.remove(FORWARDED);
@@ -65,7 +78,7 @@ pub(super) fn prepare_request(request: &mut request::Parts, origin: &Origin) -> 
     headers.insert(X_FORWARDED_FOR, origin.client_ip.clone());
     headers.insert(X_REAL_IP, origin.client_ip.clone());
     headers.insert(X_FORWARDED_PORT, origin.local_port.clone());
-    headers.insert(X_FORWARDED_PROTO, const { HeaderValue::from_static("http") });
+    headers.insert(X_FORWARDED_PROTO, origin.scheme.clone());
     Ok(authority)
 }
 
@@ -73,6 +86,37 @@ pub(super) fn prepare_response(response: &mut response::Parts) {
     // An HTTP/1.0 backend must not cost the client its connection.
     response.version = Version::HTTP_11;
     remove_hop_by_hop(&mut response.headers);
+    if response.status == StatusCode::SWITCHING_PROTOCOLS {
+        ask_for_websocket(&mut response.headers);
+    }
+}
+
+pub(super) fn names_websocket(headers: &HeaderMap) -> bool {
+    lists(headers, UPGRADE, "websocket") && lists(headers, CONNECTION, "upgrade")
+}
+
+fn ask_for_websocket(headers: &mut HeaderMap) {
+    headers.insert(CONNECTION, HeaderValue::from_static("Upgrade"));
+    headers.insert(UPGRADE, HeaderValue::from_static("websocket"));
+}
+
+fn items(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &[u8]> {
+    let values = headers.get_all(name).into_iter();
+    values.flat_map(|value| value.as_bytes().split(|&byte| byte == b',')).map(<[u8]>::trim_ascii)
+}
+
+fn lists(headers: &HeaderMap, name: HeaderName, item: &str) -> bool {
+    items(headers, name).any(|listed| listed.eq_ignore_ascii_case(item.as_bytes()))
+}
+
+/// HTTP/2 may send each cookie as a header of its own, of which an HTTP/1.1 server would read one.
+fn join_cookies(headers: &mut HeaderMap) {
+    let cookies: Vec<_> = headers.get_all(COOKIE).iter().map(HeaderValue::as_bytes).collect();
+    if cookies.len() > 1
+        && let Ok(joined) = HeaderValue::from_bytes(&cookies.join(b"; ".as_slice()))
+    {
+        headers.insert(COOKIE, joined);
+    }
 }
 
 fn requested_host(request: &request::Parts, origin: &Origin) -> Option<HeaderValue> {
@@ -93,9 +137,7 @@ fn remove_hop_by_hop(headers: &mut HeaderMap) {
     if !headers.keys().any(|name| HOP_BY_HOP.contains(name)) {
         return;
     }
-    let options = headers.get_all(CONNECTION).iter().flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
-    let named: Vec<_> = options
-        .map(<[u8]>::trim_ascii)
+    let named: Vec<_> = items(headers, CONNECTION)
         .filter(|option| !option.eq_ignore_ascii_case(b"keep-alive"))
         .filter_map(|option| HeaderName::from_bytes(option).ok())
         .filter(|name| name != TRANSFER_ENCODING && name != CONTENT_LENGTH)

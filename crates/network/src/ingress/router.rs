@@ -7,7 +7,7 @@ use skerry_reconcile::kinds::Protocol;
 use skerry_reconcile::{Informer, Key};
 
 use super::backend::Backend;
-use super::object::{IngressSummary, PortRef};
+use super::object::{IngressSummary, PortRef, follow_served, served};
 use super::proxy::Proxy;
 use super::routes::Routes;
 use crate::directory::Directory;
@@ -32,13 +32,7 @@ impl Router {
     /// A change of endpoints, by far the commoner kind, touches only the backends of its Service.
     pub async fn run(mut self) {
         let rerouted = Pending::default();
-        let pending = rerouted.clone();
-        let _subscription = self.ingresses.subscribe(move |change| {
-            let [old, new] = [change.old, change.new].map(|ingress| ingress.filter(|ingress| ingress.is_served()));
-            if old.map(|old| (&old.metadata.uid, &old.spec)) != new.map(|new| (&new.metadata.uid, &new.spec)) {
-                pending.add(change.object.metadata.key());
-            }
-        });
+        let _subscription = follow_served(&self.ingresses, rerouted.clone());
         loop {
             // This also covers a deletion between the first routes and the subscription.
             rerouted.take();
@@ -50,10 +44,8 @@ impl Router {
     }
 
     fn replace_routes(&mut self) {
-        let all = self.ingresses.list();
-        let mut served: Vec<_> = all.iter().map(|ingress| &**ingress).filter(|ingress| ingress.is_served()).collect();
-        // The sort is stable and the list in name order, so every node resolves conflicts alike.
-        served.sort_by_key(|ingress| ingress.metadata.creation_timestamp);
+        let served = served(&self.ingresses);
+        let served: Vec<_> = served.iter().map(|ingress| &**ingress).collect();
         let before = std::mem::take(&mut self.backends);
         let new_services = Pending::default();
         let routes = Routes::new(&served, |namespace, target| {
@@ -75,12 +67,13 @@ impl Router {
         let ports = self.directory.ports(service);
         let mut by_reference = HashMap::default();
         for port in ports.iter().filter(|port| port.protocol == Protocol::Tcp) {
-            by_reference.insert((port.name.as_str(), 0), &port.backends);
-            by_reference.insert(("", i32::from(port.number)), &port.backends);
+            by_reference.insert((port.name.as_str(), 0), port);
+            by_reference.insert(("", i32::from(port.number)), port);
         }
         for (port, backend) in backends {
-            let endpoints = by_reference.get(&(port.name.as_str(), port.number)).copied().into_iter().flatten();
-            backend.set_endpoints(endpoints.map(|&address| address.into()));
+            let port = by_reference.get(&(port.name.as_str(), port.number));
+            let endpoints = port.into_iter().flat_map(|port| &port.backends).map(|&address| address.into());
+            backend.set_endpoints(endpoints, port.is_some_and(|port| port.is_h2c));
         }
     }
 }

@@ -89,7 +89,7 @@ impl<B> Host<B> {
     }
 }
 
-fn normal_host(host: &str) -> Cow<'_, str> {
+pub(super) fn normal_host(host: &str) -> Cow<'_, str> {
     let host = host.strip_suffix('.').unwrap_or(host);
     match host {
         // It would be taken for a wildcard's key.

@@ -2,17 +2,33 @@
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::{Instant, Sleep, sleep};
 
+/// How long a tunnel may be silent.
+const TUNNEL_LIMIT: Duration = Duration::from_secs(60 * 60);
+
+/// Lengthens a guard's limit once its socket, by then deep inside hyper, has become a tunnel.
+#[derive(Clone, Default)]
+pub(super) struct TunnelSwitch(Arc<AtomicBool>);
+
+impl TunnelSwitch {
+    pub fn turn_on(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
 /// Fails with `TimedOut` once nothing has moved in either direction for `limit`. A transfer of any
 /// length is fine as long as it moves.
 pub(super) struct StallGuard<S> {
     stream: S,
     limit: Duration,
+    pub tunnel: TunnelSwitch,
     moved_at: Instant,
     /// Moved on only when it fires, so a busy socket pays for no timer updates.
     timer: Pin<Box<Sleep>>,
@@ -20,7 +36,7 @@ pub(super) struct StallGuard<S> {
 
 impl<S: Unpin> StallGuard<S> {
     pub fn new(stream: S, limit: Duration) -> Self {
-        Self { stream, limit, moved_at: Instant::now(), timer: Box::pin(sleep(limit)) }
+        Self { stream, limit, tunnel: TunnelSwitch::default(), moved_at: Instant::now(), timer: Box::pin(sleep(limit)) }
     }
 
     fn guard<T>(&mut self, cx: &mut Context, outcome: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
@@ -30,7 +46,8 @@ impl<S: Unpin> StallGuard<S> {
         }
         loop {
             ready!(self.timer.as_mut().poll(cx));
-            let deadline = self.moved_at + self.limit;
+            let deadline =
+                self.moved_at + if self.tunnel.0.load(Ordering::Relaxed) { TUNNEL_LIMIT } else { self.limit };
             if deadline <= self.timer.deadline() {
                 return Poll::Ready(Err(io::ErrorKind::TimedOut.into()));
             }

@@ -63,6 +63,11 @@ impl Bridge {
         })
     }
 
+    /// Lets connections from `localhost` be sent on to pods. Safe only once the table is in force.
+    pub fn route_loopback(&self) -> Result<(), Error> {
+        enable(&format!("net/ipv4/conf/{BRIDGE}/route_localnet"))
+    }
+
     pub fn attach(&self, pod: &str, path: &Path) -> Result<Ipv4Addr, Error> {
         let _turn = self.wait_for_turn(pod);
         let namespace = File::open(path).map_err(|cause| Error::Namespace { path: path.into(), cause })?;

@@ -54,6 +54,7 @@ impl PodNetwork {
         config.validate().map_err(PodNetworkError::Config)?;
         let bridge = spawn_blocking(move || Bridge::set_up(config)).await??;
         nft::apply(&table::skeleton(&config)).await?;
+        bridge.route_loopback()?;
         Ok(Self(Arc::new(bridge)))
     }
 

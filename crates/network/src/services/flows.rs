@@ -3,7 +3,7 @@
 //! Conntrack keeps translating a flow for as long as its client sends. TCP ends by itself, but a UDP
 //! client that keeps its socket would be sent to a deleted pod for ever.
 
-use std::net::{IpAddr, SocketAddrV4};
+use std::net::{IpAddr, Ipv4Addr, SocketAddrV4};
 
 use netlink_packet_netfilter::conntrack::{self, ConntrackAttribute, ConntrackMessage, IPTuple, ProtoTuple, Tuple};
 use netlink_packet_netfilter::{NetfilterHeader, NetfilterMessage, NetfilterMessageInner, NetfilterProtoFamily};
@@ -12,16 +12,18 @@ use rtnetlink::sys::protocols::NETLINK_NETFILTER;
 use rustix::io::Errno;
 use skerry_reconcile::kinds::Protocol;
 
-use super::rules::{Frontend, Ports};
+use super::frontend::Frontend;
+use super::rules::Changes;
+use super::sockets::is_local;
 use crate::netlink::{Netlink, NetlinkError};
 
-/// Deletes the UDP flows to any of `ports` that lead elsewhere than to its sorted backends. Blocks.
-pub(super) fn forget_stale(ports: &Ports) -> Result<(), NetlinkError> {
+/// Deletes the UDP flows to any of the changed frontends that lead elsewhere than to its backends. Blocks.
+pub(super) fn forget_stale(changes: &Changes) -> Result<(), NetlinkError> {
     let netlink = Netlink::open(NETLINK_NETFILTER)?;
     let mut stale = Vec::new();
     netlink.request("list tracked flows", message(ConntrackMessage::Get(Vec::new())), NLM_F_DUMP, |answer| {
         if let NetfilterMessageInner::Conntrack(ConntrackMessage::New(flow)) = answer.inner {
-            stale.extend(original_if_stale(flow, ports));
+            stale.extend(original_if_stale(flow, changes));
         }
     })?;
     for original in stale {
@@ -38,7 +40,7 @@ fn message(inner: ConntrackMessage) -> NetfilterMessage {
     NetfilterMessage::new(NetfilterHeader::new(NetfilterProtoFamily::IPv4, 0, 0), inner)
 }
 
-fn original_if_stale(flow: Vec<ConntrackAttribute>, ports: &Ports) -> Option<Vec<Tuple>> {
+fn original_if_stale(flow: Vec<ConntrackAttribute>, changes: &Changes) -> Option<Vec<Tuple>> {
     let (mut original, mut reply) = (Vec::new(), Vec::new());
     for attribute in flow {
         match attribute {
@@ -48,8 +50,10 @@ fn original_if_stale(flow: Vec<ConntrackAttribute>, ports: &Ports) -> Option<Vec
         }
     }
     let ((_, address), (backend, _)) = (udp_ends(&original)?, udp_ends(&reply)?);
-    let backends = ports.get(&Frontend { address, protocol: Protocol::Udp })?;
-    backends.binary_search(&backend).is_err().then_some(original)
+    let changed = |ip| changes.frontends.get(&Frontend::new(ip, address.port(), Protocol::Udp));
+    let target =
+        changed(*address.ip()).or_else(|| changed(Ipv4Addr::UNSPECIFIED).filter(|_| is_local(*address.ip())))?;
+    target.iter().flat_map(|target| target.reachable()).all(|kept| kept != backend).then_some(original)
 }
 
 /// The source and destination of a UDP tuple.

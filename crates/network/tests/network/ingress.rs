@@ -16,7 +16,12 @@ use tokio::net::{TcpListener, TcpStream};
 use crate::api::Api;
 use crate::machine::{eventually, isolated};
 
-const CONFIG: IngressConfig = IngressConfig { http_port: 80, node_address: Ipv4Addr::new(10, 42, 0, 1) };
+const CONFIG: IngressConfig = IngressConfig {
+    http_port: 80,
+    https_port: 443,
+    default_certificate: None,
+    node_address: Ipv4Addr::new(10, 42, 0, 1),
+};
 
 fn spec(host: &str, port: Value) -> Value {
     let path = json!({"path": "/", "pathType": "Prefix", "backend": {"service": {"name": "web", "port": port}}});
@@ -24,7 +29,7 @@ fn spec(host: &str, port: Value) -> Value {
 }
 
 /// Serves `web.test` from `endpoints`.
-fn start(endpoints: &[&str]) -> Api {
+pub fn start(endpoints: &[&str]) -> Api {
     let api = Api::default();
     api.put_service("web", "None", endpoints);
     api.put("ingresses", "web", json!({"spec": spec("web.test", json!({"number": 80}))}));
@@ -33,7 +38,7 @@ fn start(endpoints: &[&str]) -> Api {
 }
 
 /// Echoes the body of a request to `/echo`, and describes any other request.
-async fn serve(ip: &'static str) {
+pub async fn serve(ip: &'static str) {
     let listener = TcpListener::bind((ip, 8080)).await.unwrap();
     tokio::spawn(async move {
         while let Ok((stream, proxy)) = listener.accept().await {
@@ -52,7 +57,7 @@ async fn serve(ip: &'static str) {
 }
 
 /// Gives each connection's requests these answers in order, and closes it after the last.
-async fn serve_raw(ip: &str, answers: &'static [&str]) {
+pub async fn serve_raw(ip: &str, answers: &'static [&str]) {
     let listener = TcpListener::bind((ip, 8080)).await.unwrap();
     tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
@@ -68,7 +73,7 @@ async fn serve_raw(ip: &str, answers: &'static [&str]) {
 }
 
 /// Sends one request as given, and returns the whole response.
-async fn exchange(proxy: &str, head: &str, body: &str) -> String {
+pub async fn exchange(proxy: &str, head: &str, body: &str) -> String {
     let mut stream = TcpStream::connect((proxy, 80)).await.unwrap();
     stream.write_all(format!("{head}\r\nConnection: close\r\n\r\n{body}").as_bytes()).await.unwrap();
     let mut response = String::new();

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::io::ErrorKind::{self, ConnectionRefused};
 
-use skerry_network::{Config, PodNetwork, services};
+use skerry_network::{Config, DnsEndpoints, PodNetwork, ServicesConfig, services};
 use tokio::net::UdpSocket;
 use tokio::task::JoinHandle;
 
@@ -11,16 +11,16 @@ use crate::machine::{NODE, Netns, eventually, isolated, run};
 const WEB: &str = "10.43.0.5:80";
 
 /// Pods `a` and `b`, which serve at 10.42.0.2 and .3, and a client at .4.
-struct Cluster {
-    api: Api,
+pub struct Cluster {
+    pub api: Api,
     network: PodNetwork,
     rules: JoinHandle<()>,
-    pods: [Netns; 3],
+    pub pods: [Netns; 3],
 }
 
 impl Cluster {
     /// Starts with the Service `web` in force.
-    async fn start(endpoints: &[&str]) -> Self {
+    pub async fn start(endpoints: &[&str]) -> Self {
         let (api, network) = (Api::default(), PodNetwork::set_up(Config::default()).await.unwrap());
         let pods = ["a", "b", "client"].map(|name| (name, Netns::new()));
         for (name, netns) in &pods {
@@ -28,13 +28,20 @@ impl Cluster {
             netns.serve(name);
         }
         api.put_service("web", "10.43.0.5", endpoints);
-        let rules = tokio::spawn(services::run(api.informers(), network.config()));
+        let rules = tokio::spawn(keep_rules(&api, &network));
         eventually(async || NODE.ask(WEB).await.is_ok()).await;
         Self { api, network, rules, pods: pods.map(|(_, netns)| netns) }
     }
 }
 
-async fn ask_udp(socket: &UdpSocket) -> Result<String, ErrorKind> {
+fn keep_rules(api: &Api, network: &PodNetwork) -> impl Future<Output = ()> + use<> {
+    let unused = std::net::SocketAddrV4::new(network.gateway(), 5353);
+    let (ranges, node_address, dns) =
+        (network.config(), network.node_address(), DnsEndpoints { udp: unused, tcp: unused });
+    services::run(api.client(), api.informers(), ServicesConfig { ranges, node_name: "here".into(), node_address, dns })
+}
+
+pub async fn ask_udp(socket: &UdpSocket) -> Result<String, ErrorKind> {
     let mut answer = Vec::with_capacity(64);
     socket.send(b"?").await.map_err(|error| error.kind())?;
     socket.recv_buf(&mut answer).await.map_err(|error| error.kind())?;
@@ -130,10 +137,9 @@ fn rules_hold_through_a_restart_which_removes_stale_ones() {
         api.delete("services", "stale");
         assert_eq!(pods[2].ask("10.43.0.6:80").await.unwrap(), "b sees 10.42.0.4");
 
-        let informers = api.informers();
-        tokio::spawn(async {
+        tokio::spawn(async move {
             let network = PodNetwork::set_up(Config::default()).await.unwrap();
-            services::run(informers, network.config()).await;
+            keep_rules(&api, &network).await;
         });
         while NODE.ask("10.43.0.6:80").await.is_ok() {
             assert_eq!(pods[2].ask(WEB).await.unwrap(), "a sees 10.42.0.4");

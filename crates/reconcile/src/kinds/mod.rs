@@ -21,7 +21,7 @@ pub use pod::{NamedPort, Outcome, Phase, Placement, PodSummary};
 pub use pod_rules::{HostPort, InclusionPolicy, PodAffinity, PodTerm, PodTerms, SpreadConstraint, WhenUnsatisfiable};
 pub use resources::Resources;
 use serde::{Deserialize, Deserializer, Serialize};
-pub use service::{Service, ServicePort, ServiceSpec, TargetPort};
+pub use service::{Service, ServicePort, ServiceSpec, SessionAffinity, TargetPort, TrafficPolicy};
 pub use storage_class::{BindingMode, StorageClass};
 pub use volume::{ClaimRef, ReclaimPolicy, Volume, VolumePhase};
 

@@ -1,0 +1,55 @@
+//! The objects through which the API shows the built-in DNS server and ingress controller.
+
+use serde_json::{Value, json};
+use skerry_reconcile::kinds::Service;
+use skerry_reconcile::{Api, ApiError, Key, Projection, Resource};
+
+use crate::ingress::{CLASS, CONTROLLER};
+use crate::{Config, dns};
+
+const INGRESS_CLASSES: Resource = Resource::new("networking.k8s.io/v1", "IngressClass", "ingressclasses");
+const DEFAULT_MARK: &str = "ingressclass.kubernetes.io/is-default-class";
+
+/// Creates those that are missing. Both servers work without them, so a failure is only logged.
+pub async fn create_builtin_objects(client: kube::Client, config: Config) {
+    let api = Api::new(client, "skerry-network");
+    let (service, class) = tokio::join!(create_dns_service(&api, config), create_ingress_class(&api));
+    for error in [service, class].into_iter().filter_map(Result::err) {
+        tracing::warn!("{error}");
+    }
+}
+
+/// It keeps the server's address from other Services, and gives it the name that charts expect.
+async fn create_dns_service(api: &Api, config: Config) -> Result<(), ApiError> {
+    let key = Key::new("kube-system", "kube-dns");
+    match api.get(&Service::RESOURCE, &key).await {
+        Err(error) if error.is_not_found() => {}
+        outcome => return outcome.map(drop),
+    }
+    let ports = [("dns", "UDP"), ("dns-tcp", "TCP")]
+        .map(|(name, protocol)| json!({"name": name, "protocol": protocol, "port": dns::PORT}));
+    let service = json!({
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": {"name": key.name, "labels": {"k8s-app": "kube-dns"}},
+        "spec": {"clusterIP": config.dns_address(), "ports": ports},
+    });
+    api.create(&Service::RESOURCE, &key.namespace, &service).await.map(drop)
+}
+
+/// It becomes the default unless another class is.
+async fn create_ingress_class(api: &Api) -> Result<(), ApiError> {
+    let list: Value = api.get_path(&INGRESS_CLASSES.collection_path(""), "application/json").await?.parse()?;
+    let classes = || list["items"].as_array().into_iter().flatten().map(|class| &class["metadata"]);
+    if classes().any(|class| class["name"] == CLASS) {
+        return Ok(());
+    }
+    let is_default = !classes().any(|class| class["annotations"][DEFAULT_MARK] == "true");
+    let class = json!({
+        "apiVersion": "networking.k8s.io/v1",
+        "kind": "IngressClass",
+        "metadata": {"name": CLASS, "annotations": {DEFAULT_MARK: is_default.to_string()}},
+        "spec": {"controller": CONTROLLER},
+    });
+    api.create(&INGRESS_CLASSES, "", &class).await.map(drop)
+}

@@ -1,0 +1,72 @@
+//! Publishes the node's address in the LoadBalancer Services whose ports it serves.
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::json;
+use skerry_reconcile::kinds::Service;
+use skerry_reconcile::{Api, ApiError, Event, Informer, Key, ObjectRef, Patch, Projection, Queue, Recorder};
+
+use super::wishes::is_balanced_here;
+
+const CONCURRENCY: usize = 4;
+
+pub(super) struct Publisher {
+    api: Api,
+    events: Recorder,
+    services: Informer<Service>,
+    address: Ipv4Addr,
+    queue: Queue,
+    /// Whether all ports of a Service are served, and the version of it that this was found for.
+    findings: Mutex<BTreeMap<Key, (u64, bool)>>,
+}
+
+pub(super) fn shows(service: &Service, address: Ipv4Addr) -> bool {
+    matches!(&*service.status.load_balancer.ingress, [only] if only.ip.parse() == Ok(address))
+}
+
+impl Publisher {
+    pub fn new(api: Api, events: Recorder, services: Informer<Service>, address: Ipv4Addr) -> Self {
+        Self { api, events, services, address, queue: Queue::default(), findings: Mutex::default() }
+    }
+
+    /// Call it once the rules are in force, so that whoever waits for the address can connect.
+    pub fn publish(&self, findings: BTreeMap<Key, (u64, bool)>) {
+        let mut known = self.findings.lock();
+        for (key, _) in findings.iter().filter(|(key, finding)| known.get(*key) != Some(*finding)) {
+            self.queue.add(key.clone());
+        }
+        *known = findings;
+    }
+
+    pub async fn run(self: Arc<Self>) {
+        self.queue.run("load balancer status", CONCURRENCY, |key| self.clone().reconcile(key)).await;
+    }
+
+    async fn reconcile(self: Arc<Self>, key: Key) -> Result<(), ApiError> {
+        let Some((version, is_served)) = self.findings.lock().get(&key).copied() else { return Ok(()) };
+        // A newer version gets a finding of its own.
+        let is_current = |service: &Arc<Service>| service.metadata.resource_version == version;
+        let Some(service) = self.services.get(&key).filter(is_current).filter(|service| is_balanced_here(service))
+        else {
+            return Ok(());
+        };
+        let ingress = match is_served {
+            true if !shows(&service, self.address) => json!([{"ip": self.address, "ipMode": "VIP"}]),
+            false if !service.status.load_balancer.ingress.is_empty() => json!(null),
+            _ => return Ok(()),
+        };
+        let patch = json!({
+            "metadata": {"resourceVersion": version.to_string()},
+            "status": {"loadBalancer": {"ingress": ingress}},
+        });
+        self.api.patch_status(&Service::RESOURCE, &key, &Patch::Merge(patch)).await?;
+        if is_served {
+            let event = Event::normal("EnsuredLoadBalancer", "Ensured load balancer");
+            self.events.record(ObjectRef::new(Service::RESOURCE, &service.metadata), event);
+        }
+        Ok(())
+    }
+}
