@@ -10,6 +10,17 @@ fn fetch(url: &str) -> String {
     format!("for _ in $(seq 20); do timeout 2 wget -qO- {url} 2>/dev/null && exit; sleep 0.2; done; exit 1")
 }
 
+/// Another machine, 192.0.2.2 in the namespace `outside`, for which the node is 192.0.2.1.
+pub fn add_neighbour(cluster: &Cluster) {
+    cluster.run(
+        "ip netns add outside
+         ip link add uplink up type veth peer name downlink netns outside
+         ip address add 192.0.2.1/24 dev uplink
+         ip -n outside address add 192.0.2.2/24 dev downlink
+         ip -n outside link set downlink up",
+    );
+}
+
 #[test]
 fn a_service_spreads_the_nodes_requests_over_its_pods() {
     let cluster = Cluster::start();
@@ -75,13 +86,7 @@ fn pods_reach_an_api_that_listens_on_loopback() {
 #[test]
 fn traffic_that_leaves_the_node_carries_the_nodes_address() {
     let cluster = Cluster::start();
-    cluster.run(
-        "ip netns add outside
-         ip link add uplink up type veth peer name downlink netns outside
-         ip address add 192.0.2.1/24 dev uplink
-         ip -n outside address add 192.0.2.2/24 dev downlink
-         ip -n outside link set downlink up",
-    );
+    add_neighbour(&cluster);
     let mut outside = cluster.spawn("ip netns exec outside busybox httpd -f -v -p 192.0.2.2:80");
     cluster.write("page", "outside");
     assert_eq!(output_of(&cluster, "traveller", &fetch("192.0.2.2/page"), json!({})), "outside");
