@@ -91,7 +91,9 @@ fn outside_names_fail_without_a_route_and_other_machines_are_refused() {
     assert_contains!(sandbox.fails("skerry server --resolv-conf absent.conf"), "absent.conf", "--resolv-conf");
     sandbox.write("resolv.conf", "nameserver 198.51.100.53\n");
     let cluster = Cluster::launch(sandbox, "skerry server --resolv-conf resolv.conf").unwrap();
-    cluster.run_until(&lookup("a", "kubernetes.default.svc.cluster.local"), |answer| answer.contains("10.43.0.1\n") || answer.ends_with("10.43.0.1"));
+    cluster.run_until(&lookup("a", "kubernetes.default.svc.cluster.local"), |answer| {
+        answer.contains("10.43.0.1\n") || answer.ends_with("10.43.0.1")
+    });
     assert_contains!(cluster.run(&lookup("a", "example.test")), "SERVFAIL");
 
     crate::network::add_neighbour(&cluster);

@@ -44,7 +44,9 @@ fn hosts_and_paths_choose_the_service() {
 
 #[test]
 fn the_ports_can_be_moved() {
-    let cluster = Cluster::with_flags("--ingress-http-port 8000 --ingress-https-port 8443 --ingress-default-certificate default/any");
+    let cluster = Cluster::with_flags(
+        "--ingress-http-port 8000 --ingress-https-port 8443 --ingress-default-certificate default/any",
+    );
     assert_eq!(cluster.run(&status_of("a.test", ":8000")), "404");
     cluster.fails("curl 127.0.0.1:80");
     cluster.fails("curl -k https://127.0.0.1");

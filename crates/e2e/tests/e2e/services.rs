@@ -33,7 +33,8 @@ fn a_balancer_gets_the_nodes_address_unless_its_port_is_taken() {
     assert_contains!(cluster.run(&format!("ip netns exec outside curl -sSf 192.0.2.1:{node_port}")), "one web-");
 
     cluster.apply(&balancer("foreign", 8001, json!({"loadBalancerClass": "example.test/other"})));
-    for (name, port, cause) in [("api", 6443, "listens"), ("http", 80, "listens"), ("late", 8000, "default/web has it")] {
+    for (name, port, cause) in [("api", 6443, "listens"), ("http", 80, "listens"), ("late", 8000, "default/web has it")]
+    {
         cluster.apply(&balancer(name, port, json!({})));
         cluster.wait_for_description(&format!("service {name}"), &["SyncLoadBalancerFailed", cause]);
     }
@@ -70,7 +71,10 @@ fn host_ports_lead_to_their_pod_while_it_lasts() {
         {"containerPort": 8080, "hostPort": 8001, "hostIP": "127.0.0.1"},
         {"containerPort": 8080, "hostPort": 6443},
     ]);
-    cluster.run(&format!("kubectl create -f - <<'END'\n{}\nEND", pod("exposed", SERVE, json!({}), json!({"ports": ports}))));
+    cluster.run(&format!(
+        "kubectl create -f - <<'END'\n{}\nEND",
+        pod("exposed", SERVE, json!({}), json!({"ports": ports}))
+    ));
     for url in ["127.0.0.1:8000", "10.42.0.1:8000", "127.0.0.1:8001"] {
         wait_for_page(&cluster, url, "exposed");
     }

@@ -149,7 +149,6 @@ fn warnings(change: Change) -> Vec<String> {
     let mut routes = spec.list("rules").iter().flat_map(|rule| rule.list("http.paths"));
     let has_resource = spec.has("defaultBackend.resource") || routes.any(|route| route.has("backend.resource"));
     applicable([
-        (is_ours && spec.has("tls"), "spec.tls: has no effect, since Skerry's ingress serves only plain HTTP"),
         (is_ours && has_resource, "spec: Skerry's ingress answers 503 for `resource` backends"),
         (
             annotation.is_some() && class.is_none() && change.api_version == API_VERSION,

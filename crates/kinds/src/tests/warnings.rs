@@ -29,9 +29,10 @@ fn warnings_name_their_fields() {
         ("storage.k8s.io/v1 StorageClass", "{provisioner: skerry.dev/local}", &[]),
         ("storage.k8s.io/v1 StorageClass", "{provisioner: example.com/far}", &["provisioner"]),
         ("v1 Service", "{spec: {}}", &[]),
-        ("v1 Service", "{spec: {type: NodePort, sessionAffinity: ClientIP}}", &["spec.type", "spec.sessionAffinity"]),
-        ("networking.k8s.io/v1 Ingress", "{spec: {tls: [{}]}}", &["spec.tls"]),
-        ("networking.k8s.io/v1 Ingress", "{spec: {tls: [{}], ingressClassName: other}}", &[]),
+        ("v1 Service", "{spec: {type: NodePort, sessionAffinity: ClientIP}}", &[]),
+        ("v1 Service", "{spec: {type: LoadBalancer, loadBalancerIP: 192.0.2.1}}", &["spec.loadBalancerIP"]),
+        ("networking.k8s.io/v1 Ingress", "{spec: {tls: [{}], defaultBackend: {resource: {name: a}}}}", &["spec"]),
+        ("networking.k8s.io/v1 Ingress", "{spec: {defaultBackend: {resource: {name: a}}, ingressClassName: other}}", &[]),
     ];
     for (kind, object, want) in cases {
         let endpoint = Endpoint::of(kind);

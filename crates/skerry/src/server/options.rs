@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::{BoolishValueParser, RangedI64ValueParser};
 use skerry_node::{ImageCollection, Thresholds};
+use skerry_reconcile::Key;
 
 #[derive(Args)]
 pub struct Options {
@@ -31,6 +32,12 @@ pub struct Options {
     /// The port, on every address, where Ingresses are served over HTTP
     #[arg(long, env = "SKERRY_INGRESS_HTTP_PORT", default_value_t = 80, value_name = "PORT")]
     pub ingress_http_port: u16,
+    /// The port, on every address, where Ingresses are served over HTTPS
+    #[arg(long, env = "SKERRY_INGRESS_HTTPS_PORT", default_value_t = 443, value_name = "PORT")]
+    pub ingress_https_port: u16,
+    /// The TLS Secret for hosts that have no certificate of their own [default: a self-signed one]
+    #[arg(long, env = "SKERRY_INGRESS_DEFAULT_CERTIFICATE", value_parser = object_key, value_name = "NAMESPACE/NAME")]
+    pub ingress_default_certificate: Option<Key>,
     /// How little memory and disk may be left before pods are evicted; empty for never
     #[arg(long, env = "SKERRY_EVICTION_HARD", default_value = Thresholds::DEFAULT, value_name = "SIGNAL<AMOUNT,…")]
     pub eviction_hard: Thresholds,
@@ -66,4 +73,11 @@ fn percent() -> RangedI64ValueParser<u8> {
 /// Such as `90s` or `1h30m`.
 fn duration(text: &str) -> Result<Duration, jiff::Error> {
     text.parse::<jiff::SignedDuration>()?.try_into()
+}
+
+fn object_key(text: &str) -> Result<Key, &'static str> {
+    match text.split('/').collect::<Vec<_>>()[..] {
+        [namespace, name] if !namespace.is_empty() && !name.is_empty() => Ok(Key::new(namespace, name)),
+        _ => Err("write it as NAMESPACE/NAME"),
+    }
 }

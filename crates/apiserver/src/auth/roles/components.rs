@@ -40,8 +40,8 @@ pub fn roles() -> Vec<Value> {
             &[
                 rule("get", "networking.k8s.io", "ingresses"),
                 rule("update patch", "networking.k8s.io", "ingresses/status"),
-                rule("get create", "networking.k8s.io", "ingressclasses"),
-                rule("get", "core", "services"),
+                rule("list create", "networking.k8s.io", "ingressclasses"),
+                rule("get create", "core", "services"),
                 rule("update patch", "core", "services/status"),
                 rule(READ, "core", "secrets"),
                 events(),

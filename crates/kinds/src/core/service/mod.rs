@@ -80,15 +80,15 @@ fn warnings(change: Change) -> Vec<String> {
         return Vec::new();
     }
     let cases = [
-        (has_node_ports(spec), "spec.type: Skerry serves this service only at its cluster IP"),
-        (!has_cluster_ip(spec), "spec.type: ExternalName has no effect, since Skerry has no cluster DNS"),
         (
             has_cluster_ip(spec) && spec.has("externalName"),
             "spec.externalName: is ignored unless the type is ExternalName",
         ),
-        (spec.has("externalIPs"), "spec.externalIPs: has no effect on Skerry"),
-        (spec["sessionAffinity"] == "ClientIP", "spec.sessionAffinity: has no effect on Skerry"),
-        (spec["internalTrafficPolicy"] == "Local", "spec.internalTrafficPolicy: has no effect on Skerry"),
+        (
+            spec.has("loadBalancerIP") && !spec.has("loadBalancerClass"),
+            "spec.loadBalancerIP: has no effect, since Skerry serves a load balancer at the node's address",
+        ),
+        (spec.has("trafficDistribution"), "spec.trafficDistribution: has no effect on Skerry"),
     ];
     applicable(cases)
 }
