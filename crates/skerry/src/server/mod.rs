@@ -76,10 +76,8 @@ async fn start(options: &Options, data_dir: &Path) -> anyhow::Result<Components>
     kubeconfig::write(&kubeconfig, &url, &pki)?;
 
     let informers = Informers::new(client(&server, Component::Informers));
-    let config = skerry_controllers::Config {
-        root_ca_pem: pki.authority_pem().to_owned(),
-        event_ttl: std::time::Duration::from_secs(3600),
-    };
+    let config =
+        skerry_controllers::Config { root_ca_pem: pki.authority_pem().to_owned(), event_ttl: options.event_ttl };
     components.start(
         "controllers",
         skerry_controllers::run(client(&server, Component::Controllers), informers.clone(), config),

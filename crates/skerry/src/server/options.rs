@@ -17,6 +17,9 @@ pub struct Options {
     /// A further host name or address that clients reach the API by
     #[arg(long, env = "SKERRY_TLS_SAN", value_delimiter = ',', value_name = "NAME")]
     pub tls_san: Vec<String>,
+    /// How long an Event is kept after its last write
+    #[arg(long, env = "SKERRY_EVENT_TTL", default_value = "1h", value_parser = lifetime, value_name = "DURATION")]
+    pub event_ttl: Duration,
     /// Run only the control plane, which needs no root
     #[arg(long, env = "SKERRY_NO_NODE", value_parser = BoolishValueParser::new())]
     pub no_node: bool,
@@ -80,4 +83,9 @@ fn object_key(text: &str) -> Result<Key, &'static str> {
         [namespace, name] if !namespace.is_empty() && !name.is_empty() => Ok(Key::new(namespace, name)),
         _ => Err("write it as NAMESPACE/NAME"),
     }
+}
+
+fn lifetime(text: &str) -> Result<Duration, &'static str> {
+    let allowed = Duration::from_secs(1)..=Duration::from_secs(8760 * 3600);
+    duration(text).ok().filter(|lifetime| allowed.contains(lifetime)).ok_or("expected a duration from 1s to 8760h")
 }
