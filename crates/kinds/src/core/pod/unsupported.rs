@@ -39,18 +39,11 @@ impl Unsupported {
 
 pub const IN_SPEC: &[Unsupported] = &[
     holds_container("hostUsers").when(|value| *value == false),
-    ignored("activeDeadlineSeconds"),
-    ignored("dnsConfig"),
-    ignored("dnsPolicy").when(|policy| policy == "None"),
-    ignored("hostAliases"),
     ignored("overhead"),
     ignored("resourceClaims"),
     ignored("resources"),
     ignored("runtimeClassName"),
     ignored("securityContext.seLinuxChangePolicy"),
-    ignored("securityContext.sysctls"),
-    ignored("setHostnameAsFQDN"),
-    ignored("shareProcessNamespace"),
     holds_pod("volumes[].awsElasticBlockStore"),
     holds_pod("volumes[].azureDisk"),
     holds_pod("volumes[].azureFile"),
@@ -81,31 +74,16 @@ pub const IN_SPEC: &[Unsupported] = &[
 pub const IN_SPEC_OR_CONTAINER: &[Unsupported] = &[
     ignored("securityContext.appArmorProfile"),
     ignored("securityContext.seLinuxOptions"),
-    ignored("securityContext.seccompProfile"),
     ignored("securityContext.windowsOptions"),
 ];
 
 pub const IN_CONTAINER: &[Unsupported] = &[
     holds_container("env[].valueFrom.fileKeyRef"),
-    holds_container("livenessProbe.grpc"),
-    holds_container("readinessProbe.grpc"),
-    holds_container("restartPolicy"),
-    holds_container("securityContext.privileged"),
-    holds_container("startupProbe.grpc"),
     holds_container("volumeDevices"),
     holds_container("volumeMounts[].mountPropagation").when(|mode| mode == "Bidirectional"),
     holds_container("volumeMounts[].recursiveReadOnly").when(|mode| mode == "Enabled"),
-    ignored("lifecycle"),
     ignored("resizePolicy"),
     ignored("resources.claims"),
-    ignored("securityContext.procMount"),
-    ignored("stdin"),
-    ignored("terminationMessagePath").when(|path| path != "/dev/termination-log"),
-    ignored("terminationMessagePolicy").when(|policy| policy != "File"),
-    ignored("tty"),
 ];
-
-/// On the host's network, a host port only restates the container's.
-pub const IN_CONTAINER_ON_POD_NETWORK: &[Unsupported] = &[ignored("ports[].hostPort")];
 
 pub const ENFORCED_LIMITS: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];

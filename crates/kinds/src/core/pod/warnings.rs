@@ -48,7 +48,7 @@ fn collect(pod: &Value, root: &Path) -> Vec<String> {
     warnings.repeats(spec, &at, "hostAliases", "ip", "duplicate ip");
     for list in CONTAINER_LISTS {
         for (index, container) in spec.list(list).iter().enumerate() {
-            warnings.container(container, &at.field(list).index(index), spec);
+            warnings.container(container, &at.field(list).index(index));
         }
     }
     if spec.int("terminationGracePeriodSeconds") < 0 {
@@ -117,12 +117,9 @@ impl Warnings {
         }
     }
 
-    fn container(&mut self, container: &Value, at: &Path, spec: &Value) {
+    fn container(&mut self, container: &Value, at: &Path) {
         self.unsupported(container, at, unsupported::IN_CONTAINER);
         self.unsupported(container, at, unsupported::IN_SPEC_OR_CONTAINER);
-        if !spec.flag("hostNetwork") {
-            self.unsupported(container, at, unsupported::IN_CONTAINER_ON_POD_NETWORK);
-        }
         for (name, _) in
             container.entries("resources.limits").filter(|(name, _)| !unsupported::ENFORCED_LIMITS.contains(name))
         {
