@@ -33,6 +33,8 @@ mod openapi;
 mod operations;
 mod placement;
 mod pod_failures;
+mod pod_isolation;
+mod pod_lifecycle;
 mod pod_settings;
 mod pods;
 mod pressure;

@@ -82,7 +82,10 @@ fn a_pod_knows_its_names_and_its_neighbours() {
     let address = text(&cluster.get("service/my-db")["spec"]["clusterIP"]);
     let script = "hostname; tail -1 /etc/hosts; cat /etc/resolv.conf; echo db=$MY_DB_PORT api=$KUBERNETES_SERVICE_PORT";
     let log = log_of(&cluster, "plain", script, json!({}), json!({}));
-    for part in ["\tplain\nsearch default.svc.cluster.local svc.cluster.local cluster.local", "nameserver 10.43.0.10\noptions ndots:5"] {
+    for part in [
+        "\tplain\nsearch default.svc.cluster.local svc.cluster.local cluster.local",
+        "nameserver 10.43.0.10\noptions ndots:5",
+    ] {
         assert_contains!(log, part);
     }
     assert_contains!(log, &format!("db=tcp://{address}:5432 api=443"));
@@ -92,7 +95,8 @@ fn a_pod_knows_its_names_and_its_neighbours() {
         "hostAliases": [{"ip": "192.0.2.7", "hostnames": ["a", "b"]}],
         "dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"], "options": [{"name": "ndots", "value": "2"}]},
     });
-    let expected = "one.set.default.svc.cluster.local\n192.0.2.7\ta\tb\nnameserver 127.0.0.1\noptions ndots:2\ndb= api=443";
+    let expected =
+        "one.set.default.svc.cluster.local\n192.0.2.7\ta\tb\nnameserver 127.0.0.1\noptions ndots:2\ndb= api=443";
     assert_eq!(log_of(&cluster, "named", script, spec, json!({})), expected);
 
     cluster.apply(&pod(&"n".repeat(50), IDLE, json!({"subdomain": "set", "setHostnameAsFQDN": true}), json!({})));
@@ -112,7 +116,8 @@ fn safe_sysctls_apply_and_the_class_sets_the_weights() {
 
     let script = "cd /sys/fs/cgroup; cat /proc/self/oom_score_adj cpu.weight cpu/cpu.shares 2>/dev/null";
     let some = json!({"cpu": "100m", "memory": "64Mi"});
-    let classes = [("besteffort", json!({})), ("burstable", json!({"requests": some})), ("guaranteed", json!({"limits": some}))];
+    let classes =
+        [("besteffort", json!({})), ("burstable", json!({"requests": some})), ("guaranteed", json!({"limits": some}))];
     let [low, middle, high] = classes.map(|(class, resources)| {
         let log = log_of(&cluster, class, script, json!({}), json!({"resources": resources}));
         assert_eq!(text(&cluster.get(&format!("pod/{class}"))["status"]["qosClass"]).to_lowercase(), class);

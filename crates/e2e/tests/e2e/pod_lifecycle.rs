@@ -51,12 +51,14 @@ fn sidecars_start_first_stop_last_and_let_a_job_complete() {
     let cluster = Cluster::start();
     let notes = Notes::new(&cluster);
     cluster.apply(&notes.pod("mesh", &[sidecar("a"), sidecar("b")], &[Notes::container("main", "")]));
-    cluster.run_until("kubectl get pod mesh; cat notes/log", |seen| seen.contains("3/3") && seen.contains("start main"));
+    cluster
+        .run_until("kubectl get pod mesh; cat notes/log", |seen| seen.contains("3/3") && seen.contains("start main"));
     cluster.run("kubectl delete pod mesh");
     assert_eq!(Notes::read(&cluster), "start a,start b,start main,stop main,stop b,stop a");
 
     let main = json!({"name": "main", "image": BUSYBOX, "command": ["true"]});
-    let spec = json!({"restartPolicy": "Never", "volumes": notes.0, "initContainers": [sidecar("c")], "containers": [main]});
+    let spec =
+        json!({"restartPolicy": "Never", "volumes": notes.0, "initContainers": [sidecar("c")], "containers": [main]});
     let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "once"}, "spec": {"template": {"spec": spec}}});
     cluster.apply(&job.to_string());
     cluster.wait_for("job/once", |job| condition(job, "Complete")["status"] == "True");
@@ -137,7 +139,10 @@ fn a_pod_says_why_it_ended() {
     }
     cluster.apply(&pod("late", IDLE, json!({"activeDeadlineSeconds": 1}), json!({})));
     let late = cluster.wait_for("pod/late", |pod| phase(pod) == "Failed");
-    assert_eq!((&late["status"]["reason"], condition(&late, "DisruptionTarget")), (&json!("DeadlineExceeded"), &Value::Null));
+    assert_eq!(
+        (&late["status"]["reason"], condition(&late, "DisruptionTarget")),
+        (&json!("DeadlineExceeded"), &Value::Null)
+    );
 
     cluster.wait_for_list("pods", |pods| pods.iter().all(|pod| matches!(phase(pod), "Succeeded" | "Failed")));
     cluster.server.stop("KILL");
