@@ -128,7 +128,7 @@ fn a_filling_disk_loses_its_least_recently_used_images_but_none_in_use_or_import
     let mut cluster = on_a_small_disk(thresholds);
     let _registry = start_registry(&cluster);
     for tag in ["busy", "recent", "stale"] {
-        push(&cluster, tag, &format!("{tag:8}").repeat(1 << 20));
+        push(&cluster, tag, &format!("{tag:8}").repeat(3 << 17));
         let fields = json!({"image": format!("{REPOSITORY}:{tag}")});
         cluster.apply(&pod(tag, IDLE, json!({"imagePullSecrets": [{"name": "login"}]}), fields));
         cluster.wait_for(&format!("pod/{tag}"), is_ready);
@@ -143,7 +143,7 @@ fn a_filling_disk_loses_its_least_recently_used_images_but_none_in_use_or_import
     cluster.run_until(tags, |tags| tags == ":1 :busy :recent :stale");
 
     cluster.server.stop("TERM");
-    cluster.run(&fill_to(48));
+    cluster.run(&fill_to(46));
     cluster.start_again();
     cluster.run_until(tags, |tags| tags == ":1 :busy :recent");
     cluster.run(&fill_to(58));
