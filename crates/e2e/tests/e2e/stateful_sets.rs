@@ -56,7 +56,7 @@ fn each_pod_keeps_its_data_across_its_deletion_and_a_restart_of_the_server() {
     wait_for_starts(&cluster, "web-1", 3);
     wait_for_starts(&cluster, "web-0", 1);
 
-    cluster.run("kubectl delete statefulset web --cascade foreground");
+    cluster.run("kubectl delete statefulset web --cascade=foreground");
     cluster.apply(&set.to_string());
     wait_for_starts(&cluster, "web-0", 2);
 }
@@ -128,7 +128,7 @@ fn retired_versions_keep_their_defaults_and_hand_their_pods_on() {
     wait_for_versions(&cluster, "two one");
 
     let kept = cluster.get("pod/web-1");
-    cluster.run("kubectl delete statefulset web --cascade orphan");
+    cluster.run("kubectl delete statefulset web --cascade=orphan");
     cluster.apply(&stateful_set("apps/v1beta2", 2, parallel).to_string());
     make_ready(&cluster, "app=web", LONG_AGO);
     wait_for_versions(&cluster, "one one");
