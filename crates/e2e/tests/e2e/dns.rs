@@ -1,9 +1,10 @@
 //! The cluster's DNS, as the node and pods use it.
 
 use serde_json::json;
-use skerry_e2e::{Cluster, Sandbox, assert_contains};
+use skerry_e2e::{BUSYBOX, Cluster, Image, Sandbox, assert_contains};
 
 use crate::manifests::{SERVE, output_of, pod, serve, text};
+use crate::network::add_neighbour;
 
 /// Holds port 53 of every address, as dnsmasq does, and gives every name the address 192.0.2.7.
 const HOST_RESOLVER: &str = r"
@@ -38,6 +39,10 @@ fn resolve_over_tcp(name: &str) -> String {
     )
 }
 
+fn reversed(address: &str) -> String {
+    format!("{}.in-addr.arpa", address.rsplit('.').collect::<Vec<_>>().join("."))
+}
+
 fn lookup(kind: &str, name: &str) -> String {
     format!("busybox nslookup -type={kind} {name} 10.43.0.10 2>&1 || true")
 }
@@ -50,7 +55,7 @@ fn services_pods_and_outside_names_resolve_beside_the_machines_resolver() {
     let mut resolver = sandbox.spawn("/usr/bin/python3 resolver.py");
     resolver.wait_for("listening");
     let mut cluster = Cluster::launch(sandbox, "skerry server --resolv-conf resolv.conf").unwrap();
-    cluster.import(skerry_e2e::BUSYBOX, &skerry_e2e::Image::busybox().unwrap()).unwrap();
+    cluster.import(BUSYBOX, &Image::busybox().unwrap()).unwrap();
 
     let web = serve(&cluster, "web", 1);
     cluster.apply(&pod("db", SERVE, json!({"hostname": "db-0", "subdomain": "db"}), json!({})));
@@ -64,16 +69,16 @@ fn services_pods_and_outside_names_resolve_beside_the_machines_resolver() {
         ("a", "db.default.svc.cluster.local", &db),
         ("a", "db-0.db.default.svc.cluster.local", &db),
         ("a", "10-42-0-99.default.pod.cluster.local", "10.42.0.99"),
-        ("a", "kube-dns.kube-system.svc.cluster.local", "Address: 10.43.0.10\n"),
+        ("a", "kube-dns.kube-system.svc.cluster.local", "local\nAddress: 10.43.0.10"),
         ("a", "absent.default.svc.cluster.local", "NXDOMAIN"),
         ("srv", "_80-8080._tcp.db.default.svc.cluster.local", "8080 db-0.db.default.svc.cluster.local"),
-        ("ptr", &web, "web.default.svc.cluster.local"),
-        ("ptr", &db, "db-0.db.default.svc.cluster.local"),
+        ("ptr", &reversed(&web), "web.default.svc.cluster.local"),
+        ("ptr", &reversed(&db), "db-0.db.default.svc.cluster.local"),
         ("cname", "outer.default.svc.cluster.local", "example.test"),
         ("a", "outer.default.svc.cluster.local", "192.0.2.7"),
         ("a", "example.test", "192.0.2.7"),
     ] {
-        cluster.run_until(&lookup(kind, name), |answer| format!("{answer}\n").contains(expected));
+        cluster.run_until(&lookup(kind, name), |answer| answer.contains(expected));
     }
     assert_contains!(cluster.run(&resolve_over_tcp("web.default.svc.cluster.local")), &web);
     assert_contains!(cluster.run(&resolve_over_tcp("example.test")), "192.0.2.7");
@@ -92,11 +97,11 @@ fn outside_names_fail_without_a_route_and_other_machines_are_refused() {
     sandbox.write("resolv.conf", "nameserver 198.51.100.53\n");
     let cluster = Cluster::launch(sandbox, "skerry server --resolv-conf resolv.conf").unwrap();
     cluster.run_until(&lookup("a", "kubernetes.default.svc.cluster.local"), |answer| {
-        answer.contains("10.43.0.1\n") || answer.ends_with("10.43.0.1")
+        answer.lines().any(|line| line == "Address: 10.43.0.1")
     });
     assert_contains!(cluster.run(&lookup("a", "example.test")), "SERVFAIL");
 
-    crate::network::add_neighbour(&cluster);
+    add_neighbour(&cluster);
     cluster.run("ip -n outside route add 10.43.0.0/16 via 192.0.2.1");
     assert_contains!(cluster.run(&format!("ip netns exec outside {}", lookup("a", "example.test"))), "REFUSED");
 }
