@@ -8,7 +8,7 @@ use super::consumption::Consumption;
 use super::is_critical;
 use super::thresholds::Shortage;
 use crate::pod::Pod;
-use crate::pod::spec::{Container, Requirements, Role};
+use crate::pod::spec::Container;
 use crate::pod::volume::spec::Source;
 
 const STORAGE: &str = "ephemeral-storage";
@@ -17,7 +17,7 @@ const STORAGE: &str = "ephemeral-storage";
 pub fn victim<'a>(pods: &'a [Consumption], shortage: &Shortage) -> Option<&'a Consumption> {
     let resource = shortage.signal.resource();
     pods.iter().filter(|used| !is_critical(&used.pod)).min_by_key(|used| {
-        let excess = i128::from(used.total()) - i128::from(of_pod(&used.pod, |it| it.requests.get(resource)));
+        let excess = i128::from(used.total()) - i128::from(used.pod.peak(|it| it.requests.get(resource)));
         (excess <= 0, used.pod.spec.priority, Reverse(excess))
     })
 }
@@ -54,7 +54,7 @@ pub fn broken_limit(used: &Consumption) -> Option<String> {
         let limit = passed(used.volumes.get(name), limit)?;
         Some(format!("Usage of EmptyDir volume {name:?} exceeds the limit \"{limit}\". "))
     });
-    let whole = passed(Some(&used.total()), of_pod(pod, |it| it.limits.get(STORAGE)))
+    let whole = passed(Some(&used.total()), pod.peak(|it| it.limits.get(STORAGE)))
         .map(|limit| format!("Pod ephemeral local storage usage exceeds the total limit of containers {limit}. "));
     let container = pod.containers().find_map(|Container { name, resources, .. }| {
         let limit = passed(used.containers.get(name), resources.limits.get(STORAGE))?;
@@ -68,19 +68,6 @@ fn volume_limits(pod: &Pod) -> impl Iterator<Item = (&String, i64)> {
         Source::EmptyDir(dir) if dir.is_on_disk() => Some((&volume.name, dir.limit()?)),
         _ => None,
     })
-}
-
-/// The most that the containers which run at one time add up to.
-fn of_pod(pod: &Pod, amount: impl Fn(&Requirements) -> i64) -> i64 {
-    let (mut running, mut peak) = (0_i64, 0);
-    for (index, container) in pod.containers().enumerate() {
-        let during = running.saturating_add(amount(&container.resources));
-        peak = peak.max(during);
-        if pod.role(index) != Role::Init {
-            running = during;
-        }
-    }
-    peak
 }
 
 fn quantity(amount: u64) -> Quantity {

@@ -79,6 +79,19 @@ impl Pod {
         }
     }
 
+    /// The most that the containers which run at one time add up to.
+    pub fn peak(&self, amount: impl Fn(&Requirements) -> i64) -> i64 {
+        let (mut running, mut peak) = (0_i64, 0);
+        for (index, container) in self.containers().enumerate() {
+            let during = running.saturating_add(amount(&container.resources));
+            peak = peak.max(during);
+            if self.role(index) != Role::Init {
+                running = during;
+            }
+        }
+        peak
+    }
+
     /// Keeps each container's index as it is in `earlier`, though a patch may put a new ephemeral container first.
     pub fn align_with(&mut self, earlier: &Self) {
         self.spec.ephemeral_containers.sort_by_key(|container| earlier.index_of(&container.name).unwrap_or(usize::MAX));

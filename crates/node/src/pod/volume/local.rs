@@ -6,7 +6,7 @@ use std::path::Path;
 
 use skerry_runtime::{Context, files, mounts};
 
-use super::super::spec::{Container, Pod};
+use super::super::Pod;
 use super::Error;
 use super::spec::EmptyDir;
 
@@ -36,9 +36,8 @@ pub fn in_memory(root: &Path, group: Option<u32>, bytes: i64) -> Result<(), Erro
 
 /// The least of the volume's limit, the pod's and the node's.
 fn memory_size(spec: &EmptyDir, pod: &Pod, node_memory: i64) -> i64 {
-    let limit = |container: &Container| Some(container.resources.limits.memory).filter(|n| *n > 0);
-    let mains = pod.spec.containers.iter().try_fold(0_i64, |sum, main| Some(sum.saturating_add(limit(main)?)));
-    let all = mains.and_then(|sum| pod.spec.init_containers.iter().try_fold(sum, |n, init| Some(n.max(limit(init)?))));
+    let is_limited = pod.containers().take(pod.mains().end).all(|container| container.resources.limits.memory > 0);
+    let all = is_limited.then(|| pod.peak(|resources| resources.limits.memory));
     [spec.limit(), all].into_iter().flatten().filter(|bytes| *bytes > 0).fold(node_memory, i64::min)
 }
 
@@ -96,7 +95,9 @@ mod tests {
     #[test]
     fn the_tightest_limit_sizes_a_volume_in_memory() {
         let limited = |bytes: &str| json!({"resources": {"limits": {"memory": bytes}}});
+        let sidecar = json!({"restartPolicy": "Always", "resources": {"limits": {"memory": "50"}}});
         for (size_limit, spec, expected) in [
+            ("", json!({"containers": [limited("10")], "initContainers": [sidecar]}), 60),
             ("", json!({"containers": [limited("10"), {}]}), 1000),
             ("0", json!({"containers": [limited("10"), limited("20")]}), 30),
             ("", json!({"containers": [limited("10")], "initContainers": [limited("50")]}), 50),
