@@ -11,7 +11,7 @@ use crate::cgroup::Cgroups;
 use crate::oci::{CONFIG, OciRuntime};
 use crate::supervisor::{self, client::Client, protocol::TASKS};
 use crate::task::{MANIFEST, Manifest};
-use crate::{ContainerSpec, Error, Sandbox, Signal, Task, TaskId, capabilities, files, pause, rootfs};
+use crate::{ContainerSpec, Error, Sandbox, Signal, Task, TaskId, capabilities, exec, files, pause, rootfs};
 
 /// Starts containers. Cheap to clone.
 #[derive(Clone)]
@@ -126,7 +126,11 @@ fn write_bundle(task: &Task, spec: &ContainerSpec) -> Result<(), Error> {
     files::create_dir(&dir, 0o700)?;
     files::write_record(&dir.join(MANIFEST), &*task.manifest)?;
     let user = spec.user.resolve(&rootfs::mount(&dir, &spec.layers)?)?;
-    files::write_record(&dir.join(CONFIG), &bundle::config(spec, &user, &task.manifest.cgroup, task.shared.host))
+    let mut config = bundle::config(spec, &user, &task.manifest.cgroup, task.shared.host);
+    if spec.stdio.tty {
+        exec::name_terminal(&mut config["process"]);
+    }
+    files::write_record(&dir.join(CONFIG), &config)
 }
 
 /// Without CAP_SYS_RESOURCE a process can only raise the score that it inherited.

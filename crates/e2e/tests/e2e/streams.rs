@@ -110,14 +110,16 @@ fn clients_attach_together_and_again_after_a_restart() {
     second.wait_for("second-yes");
     first.wait_for("second-yes");
 
-    // A client that reads nothing holds up neither the container nor another client, and later misses nothing.
-    cluster.run(&format!("kill -STOP {}", first.pid()));
+    // A client whose output is not read holds up neither the container nor another client, and later misses nothing.
+    let stall = "grep -m 1 ready; until [ -e resume ]; do sleep 0.05; done; cat";
+    let mut slow = cluster.spawn(&format!("kubectl attach -i shell < <(echo echo ready; exec sleep 600) > >({stall})"));
+    slow.wait_for("ready\n");
     cluster.run("echo 'yes $(printf %0999d 0) | head -n 20000; echo flood-$kept' | kubectl attach -i shell >/dev/null");
     cluster.run_until("kubectl logs shell --tail 1", |line| line == "flood-yes");
     second.wait_for("flood-yes");
-    cluster.run(&format!("kill -CONT {}", first.pid()));
-    first.wait_for("flood-yes");
-    assert_eq!(first.output().lines().filter(|line| line.len() == 999).count(), 20_000);
+    cluster.run("touch resume");
+    slow.wait_for("flood-yes");
+    assert_eq!(slow.output().lines().filter(|line| line.len() == 999).count(), 20_000);
 
     cluster.server.stop("KILL");
     crate::supervisor::replace(&cluster);
@@ -164,7 +166,7 @@ fn ports_are_forwarded_to_the_pods_loopback() {
 
         cluster.fails("curl -sS 127.0.0.1:18081");
         forwarder.wait_for_exit();
-        assert_contains!(forwarder.output(), "error forwarding port 81 to pod default/web", "refused");
+        assert_contains!(forwarder.output(), "error forwarding port 81 to pod web_default", "refused");
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use jiff::Timestamp;
-use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open, pidfd_send_signal};
+use rustix::process::{Pid, PidfdFlags, Signal, getpgid, getpgrp, kill_process_group, pidfd_open, pidfd_send_signal};
 
 use super::console::{self, Console, TerminalSocket};
 use super::output::Output;
@@ -99,13 +99,16 @@ impl Supervised {
             // Killing the launcher could leave the command running, unknown to anybody.
             (true, Some(launch)) if !launch.aborted => launch.aborted = true,
             (_, Some(_)) => drop(pidfd_send_signal(&self.pidfd, Signal::KILL)),
-            (true, None) => {
-                // The pid is that of an unreaped child, so it cannot have been reused.
-                let _ = Pid::from_raw(self.pid).map(|group| kill_process_group(group, Signal::KILL));
-                let _ = pidfd_send_signal(&self.pidfd, Signal::KILL);
-            }
+            (true, None) => self.kill_with_group(),
             (false, None) => {}
         }
+    }
+
+    /// The pid is that of an unreaped child, so it cannot have been reused. Under runc it does not lead its group.
+    fn kill_with_group(&self) {
+        let group = Pid::from_raw(self.pid).and_then(|pid| getpgid(Some(pid)).ok());
+        let _ = group.filter(|group| *group != getpgrp()).map(|group| kill_process_group(group, Signal::KILL));
+        let _ = pidfd_send_signal(&self.pidfd, Signal::KILL);
     }
 
     pub fn attach(&mut self, mailbox: &Path, for_good: bool) {
