@@ -19,7 +19,8 @@ pub enum NftError {
     #[error("cannot run nft: {0}")]
     Run(#[from] io::Error),
     #[error(
-        "nft refused the rules, which need Linux 5.10 with nf_tables, nft_nat, nft_masq, nft_fib, nft_numgen and nft_reject: {0}"
+        "nft refused the rules, which need Linux 5.10 with nf_tables, nft_nat, nft_masq, nft_fib, nft_numgen and \
+         nft_reject: {0}"
     )]
     Refused(String),
     #[error("cannot read nft's listing: {0}")]

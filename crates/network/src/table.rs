@@ -23,6 +23,7 @@ pub(crate) fn skeleton(config: &Config) -> String {
     // nft cannot compare two fields of a packet, so a set lists each pod address paired with itself.
     let hairpins: Vec<_> = config.pod_addresses().map(|address| format!("{address} . {address}")).collect();
     let hairpins = hairpins.join(", ");
+    let take_mark = format!("meta mark & {MASQUERADE:#x} != 0 meta mark set meta mark ^ {MASQUERADE:#x}");
     format!(
         "add table {table}
 add map {table} {SERVICE_MAP} {{ type ipv4_addr . inet_proto . inet_service : verdict; }}
@@ -57,7 +58,7 @@ add rule {table} output goto services
 add chain {table} postrouting {{ type nat hook postrouting priority 100; }}
 flush chain {table} postrouting
 add rule {table} postrouting oifname lo return
-add rule {table} postrouting meta mark & {MASQUERADE:#x} != 0 meta mark set meta mark ^ {MASQUERADE:#x} masquerade fully-random
+add rule {table} postrouting {take_mark} masquerade fully-random
 add rule {table} postrouting ip saddr {LOOPBACK} oifname {BRIDGE} masquerade fully-random
 add rule {table} postrouting ip saddr . ip daddr @hairpins ct status dnat masquerade
 add rule {table} postrouting ip saddr != {cluster_cidr} ct original ip daddr {service_cidr} masquerade fully-random

@@ -125,7 +125,7 @@ impl Secrets {
     }
 }
 
-/// Each Secret with the hosts that it is for. An entry that lists none is for the hosts of the rules, after those that do.
+/// Each Secret with the hosts that it is for. Entries that list none come last, and are for the hosts of the rules.
 fn secrets_of(ingress: &IngressSummary) -> impl Iterator<Item = (Key, Vec<&str>)> {
     let mut entries: Vec<_> = ingress.spec.tls.iter().filter(|entry| !entry.secret_name.is_empty()).collect();
     entries.sort_by_key(|entry| entry.hosts.is_empty());

@@ -75,7 +75,10 @@ fn rules(frontend: Frontend, target: &Target, pods: Ipv4Net) -> Vec<String> {
     let masquerade = format!("meta mark set meta mark | {MASQUERADE:#x}");
     match &target.reach {
         Reach::Direct => {}
-        _ if target.backends.is_empty() => rules.push("goto refuse".into()),
+        _ if target.backends.is_empty() => {
+            rules.push("goto refuse".into());
+            return rules;
+        }
         Reach::Masqueraded => rules.push(masquerade),
         Reach::Local(local) => {
             rules.extend(spread(&format!("{anyone} ip saddr != {pods} fib saddr type != local"), local, target));
