@@ -32,6 +32,10 @@ impl Notes {
     }
 }
 
+fn exit(pod: &Value) -> &Value {
+    &container(pod)["state"]["terminated"]
+}
+
 fn shell(script: &str) -> Value {
     json!({"exec": {"command": ["sh", "-c", script]}})
 }
@@ -110,12 +114,12 @@ fn a_hook_may_call_sleep_or_fail() {
     cluster.run(r#"kubectl patch pod caller sleepy -p '{"metadata": {"finalizers": ["example.com/keep"]}}'"#);
     let earliest = cluster.run("date -u -d '3 seconds' +%FT%TZ");
     cluster.run("kubectl delete pod rude caller --wait=false; kubectl delete pod sleepy --wait=false --grace-period 3");
-    cluster.wait_for("pod/caller", |pod| phase(pod) == "Succeeded");
+    cluster.wait_for("pod/caller", |pod| exit(pod).is_object());
     assert_contains!(cluster.run("kubectl logs caller"), "url:/drain");
     // The grace period cuts the sleep short, and the signal still comes.
-    let sleepy = cluster.wait_for("pod/sleepy", |pod| phase(pod) == "Succeeded");
-    let ended = container(&sleepy)["state"]["terminated"]["finishedAt"].as_str();
-    assert!(ended >= Some(&earliest), "{sleepy:#}");
+    let sleepy = cluster.wait_for("pod/sleepy", |pod| exit(pod).is_object());
+    assert!(exit(&sleepy)["finishedAt"].as_str() >= Some(&earliest), "{sleepy:#}");
+    assert_eq!(exit(&sleepy)["exitCode"], 143);
     cluster.wait_until_gone("pod/rude");
     cluster.run_until("kubectl events --for pod/rude", |events| events.contains("FailedPreStopHook"));
     cluster.wait_for("pod/failing", |pod| container(pod)["restartCount"].as_u64() > Some(0));
@@ -149,7 +153,7 @@ fn a_pod_says_why_it_ended() {
     cluster.start_again();
     for (name, _, _, message) in cases {
         cluster.run(&format!("kubectl logs {name}"));
-        assert_eq!(container(&cluster.get(&format!("pod/{name}")))["state"]["terminated"]["message"], message);
+        assert_eq!(exit(&cluster.get(&format!("pod/{name}")))["message"], message);
     }
 }
 

@@ -29,7 +29,6 @@ impl Worker {
         let is_pause = |note: &Note| note.is_pause() && record.as_ref().is_some_and(|record| record.id == note.sandbox);
         let found = tasks.iter().position(|(note, task)| is_pause(note) && !task.has_ended());
         let pause = found.map(|position| tasks.remove(position).1);
-        // A pod that has gone is known without its spec, and its process 1 must still outlast its containers.
         match record.filter(|_| pause.is_some() || !self.pod.spec.share_process_namespace) {
             Some(record) => self.use_sandbox(Made { record, pause }),
             None => self.state.sandbox = SandboxState::Broken { retry_at: Timestamp::MIN },
