@@ -14,13 +14,14 @@ fn web_server(page: &str) -> Image {
 
 #[test]
 fn the_starter_chart_installs_upgrades_rolls_back_and_uninstalls() {
-    let cluster = Cluster::start();
+    // The chart's load balancer needs port 80.
+    let cluster = Cluster::with_flags("--ingress-http-port 8000");
     cluster.install(&HELM);
     for version in ["one", "two"] {
         cluster.import(&format!("localhost/web:{version}"), &web_server(version)).unwrap();
     }
     let wait_for_page =
-        |page: &str| cluster.run_until("curl -sH 'Host: chart-example.local' 127.0.0.1", |got| got == page);
+        |page: &str| cluster.run_until("curl -sH 'Host: chart-example.local' 127.0.0.1:8000", |got| got == page);
     // The chart's own test names an image that is not here.
     cluster.run("helm create web; sed -i 's|image: busybox|image: localhost/busybox:1|' web/templates/tests/*");
 
@@ -35,6 +36,7 @@ fn the_starter_chart_installs_upgrades_rolls_back_and_uninstalls() {
     );
     assert_eq!(cluster.get("deployment/web")["status"]["updatedReplicas"], 2);
     wait_for_page("two");
+    cluster.run_until("curl -sS 10.42.0.1", |page| page == "two");
 
     cluster.run("helm rollback web 1 --wait");
     wait_for_page("one");
