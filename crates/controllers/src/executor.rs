@@ -79,6 +79,20 @@ impl Executor {
         }
     }
 
+    /// Like [`Executor::execute`]. If the server refuses a write, `report` plans how users are told of it and its cause.
+    pub async fn execute_or_report(
+        &self,
+        subject: &Subject<'_>,
+        actions: Vec<Action>,
+        report: impl FnOnce(&Write, &str) -> Vec<Action>,
+    ) -> Result<(), Error> {
+        let outcome = self.execute(subject, actions).await;
+        if let Some((write, cause)) = outcome.as_ref().err().and_then(Error::refusal) {
+            self.execute(subject, report(write, &cause)).await?;
+        }
+        outcome
+    }
+
     async fn perform(
         &self,
         subject: &Subject<'_>,

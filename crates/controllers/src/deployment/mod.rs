@@ -72,11 +72,8 @@ impl Controller {
         let recheck = |delay| self.queue.add_after(key.clone(), delay);
         let subject = Subject { resource: Deployment::RESOURCE, meta: &deployment.metadata, recheck: &recheck };
         let observed = self.observe(&deployment);
-        let outcome = self.executor.execute(&subject, plan::plan(&observed, Timestamp::now())).await;
-        if let Some((write, cause)) = outcome.as_ref().err().and_then(Error::refusal) {
-            self.executor.execute(&subject, plan::plan_failure(&observed, write, &cause, Timestamp::now())).await?;
-        }
-        outcome
+        let report = |write: &_, cause: &_| plan::plan_failure(&observed, write, cause, Timestamp::now());
+        self.executor.execute_or_report(&subject, plan::plan(&observed, Timestamp::now()), report).await
     }
 
     fn observe<'a>(&self, deployment: &'a Deployment) -> Observed<'a> {

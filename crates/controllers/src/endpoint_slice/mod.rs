@@ -61,11 +61,8 @@ impl Controller {
         let actions = plan::plan(&service, &pods, &slices, &|node| self.zone(node));
         let recheck = |delay| self.queue.add_after(key.clone(), delay);
         let subject = Subject { resource: Service::RESOURCE, meta: &service.metadata, recheck: &recheck };
-        let outcome = self.executor.execute(&subject, actions).await;
-        if let Some((_, cause)) = outcome.as_ref().err().and_then(Error::refusal) {
-            self.executor.execute(&subject, plan::plan_failure(&service, &cause)).await?;
-        }
-        outcome
+        let report = |_: &_, cause: &_| plan::plan_failure(&service, cause);
+        self.executor.execute_or_report(&subject, actions, report).await
     }
 
     fn zone(&self, node: &str) -> Option<Box<str>> {

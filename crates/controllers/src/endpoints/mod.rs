@@ -88,20 +88,14 @@ impl Controller {
             return self.executor.execute(&subject, vec![deletion.into()]).await;
         }
         let slices = self.slices.labelled(&key.namespace, &mirror::identifying_labels(&key.name).collect());
-        let outcome = self.executor.execute(&subject, mirror::plan(&stored, service.as_deref(), &slices)).await;
-        if let Some((_, cause)) = outcome.as_ref().err().and_then(Error::refusal) {
-            self.executor.execute(&subject, vec![mirror::plan_failure(&cause)]).await?;
-        }
-        outcome
+        let report = |_: &_, cause: &_| vec![mirror::plan_failure(cause)];
+        self.executor.execute_or_report(&subject, mirror::plan(&stored, service.as_deref(), &slices), report).await
     }
 
     async fn list_pods(&self, service: &Service, stored: Option<&Endpoints>) -> Result<(), Error> {
         let Some(write) = plan::plan(service, &selected_pods(service, &self.pods), stored) else { return Ok(()) };
         let subject = Subject { resource: Service::RESOURCE, meta: &service.metadata, recheck: &|_| {} };
-        let outcome = self.executor.execute(&subject, vec![write]).await;
-        if let Some((write, cause)) = outcome.as_ref().err().and_then(Error::refusal) {
-            self.executor.execute(&subject, vec![plan::plan_failure(write, &cause)]).await?;
-        }
-        outcome
+        let report = |write: &_, cause: &_| vec![plan::plan_failure(write, cause)];
+        self.executor.execute_or_report(&subject, vec![write], report).await
     }
 }

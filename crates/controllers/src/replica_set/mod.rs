@@ -55,12 +55,8 @@ impl<T: Replicated> Controller<T> {
         let set = held.set();
         let recheck = |delay| self.queue.add_after(key.clone(), delay);
         let subject = Subject { resource: T::RESOURCE, meta: &set.metadata, recheck: &recheck };
-        let outcome = self.executor.execute(&subject, plan::plan(&self.observe(set), Timestamp::now())).await;
-        if let Some((write, cause)) = outcome.as_ref().err().and_then(Error::refusal) {
-            let report = plan::plan_failure(&self.observe(set), write, &cause, Timestamp::now());
-            self.executor.execute(&subject, report).await?;
-        }
-        outcome
+        let report = |write: &_, cause: &_| plan::plan_failure(&self.observe(set), write, cause, Timestamp::now());
+        self.executor.execute_or_report(&subject, plan::plan(&self.observe(set), Timestamp::now()), report).await
     }
 
     fn observe<'a>(&self, set: &'a ReplicaSet) -> Observed<'a> {

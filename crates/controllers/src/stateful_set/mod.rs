@@ -82,12 +82,8 @@ impl Controller {
         let actions = plan::plan(&self.observe(&set), &find_claim, Timestamp::now());
         let recheck = |delay| self.queue.add_after(key.clone(), delay);
         let subject = Subject { resource: StatefulSet::RESOURCE, meta: &set.metadata, recheck: &recheck };
-        let outcome = self.executor.execute(&subject, actions).await;
-        if let Some((write, cause)) = outcome.as_ref().err().and_then(Error::refusal) {
-            let report = plan::plan_failure(&self.observe(&set), write, &cause, Timestamp::now());
-            self.executor.execute(&subject, report).await?;
-        }
-        outcome
+        let report = |write: &_, cause: &_| plan::plan_failure(&self.observe(&set), write, cause, Timestamp::now());
+        self.executor.execute_or_report(&subject, actions, report).await
     }
 
     fn observe<'a>(&self, set: &'a StatefulSet) -> Observed<'a> {
