@@ -53,7 +53,6 @@ pub fn resource() -> Resource {
         prepare_update: |new, _| drop_disabled_fields(new),
         validate,
         warnings,
-        unenforced: Some("Skerry starts no Jobs for it"),
         columns: COLUMNS,
         retired: &[V1BETA1],
         ..Kind::namespaced(API_VERSION, "CronJob", "cronjobs")

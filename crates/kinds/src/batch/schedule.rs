@@ -50,6 +50,24 @@ impl Schedule {
             Rule::Calendar(calendar) => calendar.next(after, self.zone.as_ref().unwrap_or(zone)),
         }
     }
+
+    /// The last time due that is later than `after` and not later than `until`, however many lie between.
+    pub fn latest(&self, after: Timestamp, until: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+        let due_after = |second| self.next(Timestamp::from_second(second).ok()?, zone).filter(|due| *due <= until);
+        let (mut latest, mut end) = (due_after(after.as_second())?.as_second(), until.as_second());
+        if let Rule::Every(period) = self.rule {
+            return Timestamp::from_second(end - (end - latest) % period.as_secs()).ok();
+        }
+        // Nothing is due after `end`.
+        while latest < end {
+            let middle = latest + (end - latest) / 2;
+            match due_after(middle) {
+                Some(due) => latest = due.as_second(),
+                None => end = middle,
+            }
+        }
+        Timestamp::from_second(latest).ok()
+    }
 }
 
 impl FromStr for Schedule {

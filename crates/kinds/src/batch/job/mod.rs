@@ -49,7 +49,6 @@ pub fn resource() -> Resource {
         validate_status: status::check_status,
         warnings: |change| spec_warnings(change, "spec"),
         computed_selectable: &[("status.successful", |job| job.int("status.succeeded").to_string())],
-        unenforced: Some("Skerry runs no pods for it"),
         columns: COLUMNS,
         ..Kind::namespaced("batch/v1", "Job", "jobs")
     }

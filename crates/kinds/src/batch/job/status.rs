@@ -74,7 +74,8 @@ fn check_times(status: Field, spec: &Value, old: &Value) {
     if is_finished(status.value) && !start.is_set() && !never_starts {
         start.missing("startTime is required for finished job");
     }
-    if old.has("startTime") && start.is_changed() && !spec.flag("suspend") {
+    let is_resuming = has_condition(old, "Suspended") && !has_condition(status.value, "Suspended");
+    if old.has("startTime") && start.is_changed() && !spec.flag("suspend") && !is_resuming {
         start.missing("startTime cannot be removed for unsuspended job");
     }
 }
