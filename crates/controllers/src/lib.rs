@@ -6,6 +6,7 @@
 
 mod action;
 mod amount;
+mod batch;
 mod condition;
 mod daemon_set;
 mod deployment;
@@ -57,6 +58,7 @@ pub async fn run(client: kube::Client, informers: Informers, config: Config) {
         deployment::run(&context),
         daemon_set::run(&context),
         stateful_set::run(&context),
+        batch::run(&context),
         disruption::run(&context, inventory.clone()),
         role_aggregation::run(&context),
         volumes::run(&context),

@@ -96,7 +96,9 @@ fn a_job_is_suspended_survives_a_restart_and_lets_its_pods_go() {
     assert_eq!(cluster.get("job/foreign")["status"], json!({}));
 
     cluster.run("kubectl delete job/work --cascade orphan");
-    cluster.wait_for_list("pods", |pods| pods.len() == 2 && pods.iter().all(|pod| pod["metadata"]["finalizers"].is_null()));
+    cluster.wait_for_list("pods", |pods| {
+        pods.len() == 2 && pods.iter().all(|pod| pod["metadata"]["finalizers"].is_null())
+    });
     for cascade in ["background", "foreground"] {
         start(&cluster, cascade, running("true", json!({})));
         cluster.wait_for(&format!("job/{cascade}"), |job| job["status"]["active"] == 1);

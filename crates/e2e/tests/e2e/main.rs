@@ -21,6 +21,7 @@ mod http;
 mod images;
 mod ingress;
 mod invalid;
+mod jobs;
 mod k9s;
 mod legacy;
 mod limits;

@@ -109,8 +109,7 @@ impl World {
             }
         }
         writes(&actions).into_iter().take(most).for_each(|write| self.apply(write));
-        let is_gone =
-            |pod: &PodSummary| pod.is_finished() && pod.metadata.finalizers.is_empty();
+        let is_gone = |pod: &PodSummary| pod.is_finished() && pod.metadata.finalizers.is_empty();
         self.pods.retain(|pod| pod["metadata"]["deletionTimestamp"].is_null() || !is_gone(&parse(pod)));
         writes(&actions).len()
     }
