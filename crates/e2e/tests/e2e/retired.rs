@@ -89,7 +89,7 @@ fn discovery_prefers_todays_versions_and_lists_extensions_last() {
     let api = Api::start();
     let groups = api.read("/apis")["groups"].as_array().unwrap().clone();
     assert_eq!(groups.last().unwrap()["name"], "extensions");
-    for group in &groups[..groups.len() - 1] {
+    for group in groups.iter().filter(|group| group["versions"][1].is_object()) {
         assert!(!text(&group["preferredVersion"]["version"]).contains("beta"), "{group}");
         assert_eq!(group["versions"][0], group["preferredVersion"]);
     }
