@@ -47,25 +47,22 @@ fn options_choose_runs_containers_and_lines() {
 #[test]
 fn a_long_log_is_rotated_under_its_readers() {
     let cluster = Cluster::start();
-    // Each step writes 30,000 numbered lines of 1,000 bytes.
-    let step = "step() { awk -v from=$1 'BEGIN { for (n = from; n < from + 30000; n++) printf \"%0999d\\n\", n }'; }";
-    let script = format!("{step}; step 0; until [ -e /tmp/go ]; do sleep 0.05; done; step 30000");
+    // Numbered lines of 1,000 bytes, of which some 10,000 fill a file.
+    let step = "step() { awk -v from=$1 -v to=$2 'BEGIN { for (n = from; n < to; n++) printf \"%0999d\\n\", n }'; }";
+    let script = format!("{step}; step 0 41000; until [ -e /tmp/go ]; do sleep 0.05; done; step 41000 52000");
     cluster.apply(&pod("loud", &script, json!({"restartPolicy": "Never"}), json!({})));
     cluster.wait_for("pod/loud", is_ready);
     let summary = "awk 'NR > 1 && $1 != last + 1 { print \"gap\" } { last = $1 + 0 } END { print NR, last }'";
-    cluster.run_until(&format!("kubectl logs loud --tail 1 | {summary}"), |last| last == "1 29999");
+    cluster.run_until(&format!("kubectl logs loud --tail 1 | {summary}"), |last| last == "1 40999");
 
-    let mut follower = cluster.spawn("kubectl logs loud --follow --tail 25000 >followed");
-    cluster.run_until("wc -l <followed", |lines| lines == "25000");
+    let mut follower = cluster.spawn("kubectl logs loud --follow --tail 2000 >followed");
+    cluster.run_until("wc -l <followed", |lines| lines == "2000");
     cluster.run("kubectl exec loud -- touch /tmp/go");
     assert!(follower.wait_for_exit().success());
-    assert_eq!(cluster.run(&format!("{summary} followed")), "55000 59999");
+    assert_eq!(cluster.run(&format!("{summary} followed")), "13000 51999");
 
     cluster.wait_for("pod/loud", |pod| phase(pod) == "Succeeded");
     assert_eq!(cluster.run("find data/node/tasks -name 'output.log*' -size -12M | wc -l"), "5");
-    let kept = cluster.run(&format!("kubectl logs loud | {summary}"));
-    assert!(
-        kept.strip_suffix(" 59999").is_some_and(|lines| (40_000..52_000).contains(&lines.parse().unwrap())),
-        "{kept}"
-    );
+    let oldest: u32 = cluster.run("kubectl logs loud --limit-bytes 999").parse().unwrap();
+    assert!((10_000..10_200).contains(&oldest), "{oldest}");
 }

@@ -100,9 +100,10 @@ fn a_command_is_confined_as_its_container_is_and_ends_with_the_server() {
 
 #[test]
 fn clients_attach_together_and_again_after_a_restart() {
+    const SQUEEZE: &str = "stdbuf -o0 tr -s 0";
     let mut cluster = with_pod("shell", "exec sh", json!({"stdin": true}));
     let attach = |cluster: &Cluster, kubectl: &str, input: &str| {
-        cluster.spawn(&format!("{kubectl} attach -i shell < <(echo '{input}'; exec sleep 600)"))
+        cluster.spawn(&format!("{kubectl} attach -i shell < <(echo '{input}'; exec sleep 600) > >({SQUEEZE})"))
     };
     let mut first = attach(&cluster, WEBSOCKET, "kept=yes; printf prompt-$kept");
     first.wait_for("prompt-yes");
@@ -111,15 +112,15 @@ fn clients_attach_together_and_again_after_a_restart() {
     first.wait_for("second-yes");
 
     // A client whose output is not read holds up neither the container nor another client, and later misses nothing.
-    let stall = "grep -m 1 ready; until [ -e resume ]; do sleep 0.05; done; cat";
+    let stall = format!("grep -m 1 ready; until [ -e resume ]; do sleep 0.05; done; {SQUEEZE}");
     let mut slow = cluster.spawn(&format!("kubectl attach -i shell < <(echo echo ready; exec sleep 600) > >({stall})"));
     slow.wait_for("ready\n");
-    cluster.run("echo 'yes $(printf %0999d 0) | head -n 20000; echo flood-$kept' | kubectl attach -i shell >/dev/null");
+    cluster.run("echo 'yes $(printf %0999d 0) | head -n 12000; echo flood-$kept' | kubectl attach -i shell >/dev/null");
     cluster.run_until("kubectl logs shell --tail 1", |line| line == "flood-yes");
     second.wait_for("flood-yes");
     cluster.run("touch resume");
     slow.wait_for("flood-yes");
-    assert_eq!(slow.output().lines().filter(|line| line.len() == 999).count(), 20_000);
+    assert_eq!(slow.output().lines().filter(|line| *line == "0").count(), 12_000);
 
     cluster.server.stop("KILL");
     crate::supervisor::replace(&cluster);
