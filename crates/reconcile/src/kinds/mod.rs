@@ -2,6 +2,7 @@
 
 mod claim;
 mod endpoint_slice;
+mod guest;
 mod namespace;
 mod node;
 mod node_rules;
@@ -14,6 +15,7 @@ mod volume;
 
 pub use claim::{AccessMode, Claim, ClaimPhase, VolumeMode};
 pub use endpoint_slice::{Endpoint, EndpointConditions, EndpointPort, EndpointSlice, TargetRef};
+pub use guest::guest_mac;
 pub use namespace::{Namespace, NamespaceCondition};
 pub use node::{NodeSummary, Taint, TaintEffect};
 pub use node_rules::{Affinity, NodeRules, Toleration};
