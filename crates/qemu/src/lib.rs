@@ -1,0 +1,3 @@
+//! Virtual machines on QEMU.
+
+pub mod spec;
