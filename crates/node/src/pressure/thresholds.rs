@@ -87,9 +87,9 @@ pub enum ThresholdError {
 }
 
 impl Thresholds {
-    /// Upstream's.
+    /// Upstream keeps 10% and 15% of a disk free, which suits a disk that serves the cluster alone.
     pub const DEFAULT: &str =
-        "memory.available<100Mi,nodefs.available<10%,nodefs.inodesFree<5%,imagefs.available<15%,imagefs.inodesFree<5%";
+        "memory.available<100Mi,nodefs.available<5%,nodefs.inodesFree<5%,imagefs.available<5%,imagefs.inodesFree<5%";
 
     /// How much of `capacity` must stay free.
     pub(crate) fn reserve(&self, signal: Signal, capacity: u64) -> u64 {
@@ -150,7 +150,8 @@ mod tests {
         let disk = Disk { device: 1, space, inodes: uncounted };
         let supplies = Supplies { memory: Supply { available: 1 << 30, capacity: 2 << 30 }, node: disk, images: disk };
         for (text, expected) in [
-            (Thresholds::DEFAULT, vec![(Signal::ImageSpace, 150)]),
+            (Thresholds::DEFAULT, vec![]),
+            ("imagefs.available<15%", vec![(Signal::ImageSpace, 150)]),
             ("", vec![]),
             ("memory.available<1Gi,nodefs.available<100%,nodefs.inodesFree<5", vec![]),
             ("nodefs.available<12.5%, memory.available<2Gi", vec![(Signal::Memory, 2 << 30), (Signal::NodeSpace, 125)]),
