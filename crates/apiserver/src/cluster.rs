@@ -24,6 +24,8 @@ pub struct Cluster {
     pub nodes: RwLock<HashMap<String, axum::Router>>,
     pub metrics: Metrics,
     pub is_ready: AtomicBool,
+    /// Whether the last commit found the store unavailable.
+    pub is_store_failing: AtomicBool,
 }
 
 impl Cluster {

@@ -1,6 +1,7 @@
 //! Discovery, both as one aggregated document and as one for each group and version.
 
 use http::HeaderMap;
+use itertools::Itertools;
 use serde_json::{Value, json};
 use skerry_schema::codec::yaml;
 
@@ -80,8 +81,9 @@ fn resource_list(group: &str, served: &GroupVersion) -> Value {
 
 fn aggregated_group(group: &Group) -> Value {
     let versions = group.versions.iter().map(|served| {
-        let parents = served.endpoints.values().filter(|endpoint| !endpoint.is_subresource());
-        let resources: Vec<Value> = parents.map(|parent| aggregated_resource(&group.name, served, parent)).collect();
+        // The first endpoint of a resource is its own, unless it has only subresources here.
+        let firsts = served.endpoints.values().unique_by(|endpoint| &endpoint.served.resource.plural);
+        let resources: Vec<Value> = firsts.map(|first| aggregated_resource(&group.name, served, first)).collect();
         json!({"version": served.version, "resources": resources, "freshness": "Current"})
     });
     let metadata = if group.name.is_empty() { json!({}) } else { json!({"name": group.name}) };
@@ -90,17 +92,21 @@ fn aggregated_group(group: &Group) -> Value {
 
 fn aggregated_resource(group: &str, served: &GroupVersion, parent: &Endpoint) -> Value {
     let kind = |endpoint: &Endpoint| json!({"group": endpoint.wire.group, "version": endpoint.wire.version, "kind": endpoint.wire.kind});
-    let prefix = format!("{}/", parent.name);
+    let plural = &parent.served.resource.plural;
+    let prefix = format!("{plural}/");
     let children = served.endpoints.range(prefix.clone()..).map_while(|(name, child)| {
         Some(json!({"subresource": name.strip_prefix(&prefix)?, "responseKind": kind(child), "verbs": child.verbs}))
     });
     let mut resource = json!({
-        "resource": parent.name,
+        "resource": plural,
         "responseKind": kind(parent),
         "scope": if parent.namespaced { "Namespaced" } else { "Cluster" },
         "singularResource": parent.served.resource.singular,
         "verbs": parent.verbs,
     });
+    if parent.is_subresource() {
+        (resource["responseKind"], resource["verbs"]) = (json!({"group": "", "version": "", "kind": ""}), json!([]));
+    }
     if let children @ [_, ..] = Vec::from_iter(children).as_slice() {
         resource["subresources"] = children.into();
     }

@@ -24,6 +24,7 @@ mod unstored;
 mod upkeep;
 mod value;
 mod verbs;
+mod version;
 mod wire;
 
 pub use auth::Component;

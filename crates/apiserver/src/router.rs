@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use http::{Method, StatusCode, header};
-use serde_json::json;
 
 use crate::auth::{Action, Thing, User, effective_user};
 use crate::call::Call;
@@ -14,14 +13,19 @@ use crate::catalog::{Endpoint, Handler};
 use crate::cluster::Cluster;
 use crate::error::{ApiError, Result};
 use crate::metrics::{self, Route};
+use crate::subresources::virt;
 use crate::wire::{Format, Query, Request, Response, Target, Warnings, read_body, response};
-use crate::{KUBERNETES_VERSION, discovery, openapi, subresources, unstored, verbs};
+use crate::{KUBERNETES_VERSION, discovery, openapi, subresources, unstored, verbs, version};
 
 type Answer = fn(&Cluster) -> Response;
 
 /// The only routes that answer without credentials.
-const ANONYMOUS: [(&str, Answer); 4] =
-    [("/healthz", alive), ("/livez", alive), ("/readyz", ready), ("/version", version)];
+const ANONYMOUS: [(&str, Answer); 4] = [
+    ("/healthz", alive),
+    ("/livez", alive),
+    ("/readyz", ready),
+    ("/version", |_| version::respond(KUBERNETES_VERSION)),
+];
 
 /// Where a request comes from.
 #[derive(Clone)]
@@ -60,13 +64,14 @@ async fn route(
         Peer::Remote(None) => (cluster.authenticator.bearer(&parts.headers)?, false),
     };
     let user = effective_user(&cluster.rbac, user, &parts.headers)?;
-    let Some(target) = Target::parse(&parts.method, path, &query)? else {
+    let report = virt::reports::find(path);
+    let Some(target) = Target::parse(&parts.method, path, &query)?.filter(|_| report.is_none()) else {
         let verb = if is_read { "get".to_owned() } else { parts.method.as_str().to_ascii_lowercase() };
         cluster.rbac.require(&user, &Action { verb: &verb, namespace: "", on: Thing::Path(path) })?;
-        return if is_read {
-            document(&cluster, path, &parts.headers, &query).await
-        } else {
-            Err(ApiError::method_not_allowed())
+        return match report {
+            _ if !is_read => Err(ApiError::method_not_allowed()),
+            Some(report) => Ok(report(&cluster)),
+            None => document(&cluster, path, &parts.headers, &query).await,
         };
     };
     cluster.rbac.require(&user, &Action::from(&target))?;
@@ -93,7 +98,8 @@ async fn route(
 fn find_endpoint(cluster: &Cluster, target: &Target) -> Result<Arc<Endpoint>> {
     let catalog = cluster.catalog.load();
     let endpoint = catalog.endpoint(&target.group, &target.version, &target.endpoint());
-    let endpoint = endpoint.filter(|endpoint| !target.has_rest || endpoint.handler == Handler::Proxy);
+    let takes_rest = |endpoint: &Endpoint| matches!(endpoint.handler, Handler::Proxy | Handler::Virt);
+    let endpoint = endpoint.filter(|endpoint| target.rest.is_empty() || takes_rest(endpoint));
     let endpoint = endpoint.ok_or_else(ApiError::no_such_route)?;
     let is_across_namespaces = endpoint.namespaced && target.namespace.is_empty();
     let is_in_no_namespace =
@@ -135,6 +141,7 @@ async fn dispatch(call: &Call, request: Request) -> Result<Response> {
         Handler::Unstored(kind) => Box::pin(unstored::handle(call, kind, &body(request).await?)).await,
         Handler::Log => Box::pin(subresources::log::handle(call)).await,
         Handler::Stream(stream) => Box::pin(subresources::stream::handle(call, stream, request)).await,
+        Handler::Virt => Box::pin(virt::handle(call, request)).await,
         Handler::Proxy => Box::pin(subresources::proxy::handle(call, request)).await,
     }
 }
@@ -158,26 +165,4 @@ fn ready(cluster: &Cluster) -> Response {
         true => alive(cluster),
         false => response(StatusCode::SERVICE_UNAVAILABLE, "text/plain; charset=utf-8", "starting"),
     }
-}
-
-fn version(_: &Cluster) -> Response {
-    let mut numbers = KUBERNETES_VERSION.trim_start_matches('v').split('.');
-    let architecture = match std::env::consts::ARCH {
-        "x86_64" => "amd64",
-        "aarch64" => "arm64",
-        other => other,
-    };
-    // Python's client requires every one of these.
-    let info = json!({
-        "major": numbers.next(),
-        "minor": numbers.next(),
-        "gitVersion": KUBERNETES_VERSION,
-        "gitCommit": "",
-        "gitTreeState": "",
-        "buildDate": "",
-        "goVersion": "",
-        "compiler": "rustc",
-        "platform": format!("linux/{architecture}"),
-    });
-    response(StatusCode::OK, "application/json", format!("{info:#}\n"))
 }

@@ -80,6 +80,7 @@ impl Server {
             nodes: Default::default(),
             metrics: Default::default(),
             is_ready: false.into(),
+            is_store_failing: false.into(),
         };
         let server = Self { cluster: Arc::new(cluster), authority_pem: config.pki.authority_pem().into(), tls };
         bootstrap::create_defaults(&server).await?;

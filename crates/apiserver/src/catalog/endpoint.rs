@@ -29,6 +29,7 @@ pub enum Handler {
     Log,
     Stream(Stream),
     Proxy,
+    Virt,
     Token,
     Rollback,
     Unstored(Unstored),

@@ -14,6 +14,7 @@ pub use served::{Served, WireKind, api_version};
 
 use crate::openapi;
 use crate::storage::Cache;
+use crate::subresources::virt;
 use crate::wire::Document;
 
 /// The group of retired views only. It comes last, so that clients find each kind in its own group first.
@@ -43,9 +44,12 @@ pub struct GroupVersion {
 impl Catalog {
     pub fn builtin(cache: &Cache) -> Self {
         let mut catalog = Self::default();
-        let resources = skerry_kinds::builtin().into_iter().chain([skerry_custom::definition()]);
+        let resources = skerry_kinds::builtin();
+        let actions: Vec<_> = resources.iter().flat_map(|resource| virt::endpoints(resource, cache)).collect();
+        let resources = resources.into_iter().chain([skerry_custom::definition()]);
         let stored = resources.flat_map(|resource| Served::all_of(resource, cache, None)).flat_map(Endpoint::all_of);
-        stored.chain(crate::unstored::endpoints(cache)).for_each(|endpoint| catalog.insert(Arc::new(endpoint)));
+        let endpoints = stored.chain(actions).chain(crate::unstored::endpoints(cache));
+        endpoints.for_each(|endpoint| catalog.insert(Arc::new(endpoint)));
         catalog
     }
 

@@ -147,8 +147,11 @@ impl Api {
             "deletecollection" => ("delete", "deletecollection", "delete", "Collection"),
             _ => return None,
         };
-        let (action, opening, infix) =
-            if is_connection(endpoint) { ("connect", "connect", method) } else { (action, opening, infix) };
+        let (action, opening, infix) = if is_connection(endpoint) || endpoint.handler == Handler::Virt {
+            ("connect", "connect", method)
+        } else {
+            (action, opening, infix)
+        };
         let (plural, subresource) = endpoint.name.split_once('/').unwrap_or((&endpoint.name, ""));
         let only = |condition: bool, text: &'static str| if condition { text } else { "" };
         let in_namespace = endpoint.namespaced && reach != Reach::AllNamespaces;

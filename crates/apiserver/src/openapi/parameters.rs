@@ -54,6 +54,7 @@ pub fn of(endpoint: &Endpoint, action: &str) -> Vec<Parameter> {
     let is_retired = endpoint.wire.is_builtin && endpoint.served.version.deprecation.is_some();
     let retired = |parameters: &'static [Parameter]| if is_retired { parameters } else { &[] };
     match action {
+        "connect" if endpoint.handler == Handler::Virt => Vec::new(),
         "connect" => options(endpoint),
         "get" if endpoint.handler == Handler::Log => LOG.to_vec(),
         "get" if !endpoint.is_subresource() => [PRETTY, retired(RETIRED_READ)].concat(),

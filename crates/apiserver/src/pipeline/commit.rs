@@ -1,6 +1,7 @@
 //! The last step of every write: a conditional commit to the store, unless it is a dry run.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
 use skerry_store::{MAX_VALUE_BYTES, Revision};
@@ -44,8 +45,12 @@ impl<'a> Commit<'a> {
             value,
             guards: self.guards,
         };
-        let outcome =
-            if self.dry_run { Ok(self.base.unwrap_or(0)) } else { self.call.cluster.store.commit(write).await };
+        if self.dry_run {
+            return Ok(Some(Arc::new(Object::new(key.into(), self.base.unwrap_or(0), shown))));
+        }
+        let cluster = &self.call.cluster;
+        let outcome = cluster.store.commit(write).await;
+        cluster.is_store_failing.store(matches!(outcome, Err(skerry_store::Error::Unavailable(_))), Ordering::Relaxed);
         match outcome {
             Ok(revision) => Ok(Some(Arc::new(Object::new(key.into(), revision, shown)))),
             Err(skerry_store::Error::Conflict) => Ok(None),

@@ -17,7 +17,7 @@ use skerry_schema::managed;
 
 pub use create::generate_name;
 pub use delete::{DeleteOptions, Deletion, check_preconditions, delete};
-pub use options::WriteOptions;
+pub use options::{WriteOptions, dry_run};
 pub use part::Part;
 
 use crate::admission;

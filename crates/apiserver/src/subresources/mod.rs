@@ -9,3 +9,4 @@ pub mod rollback;
 pub mod scale;
 pub mod stream;
 pub mod token;
+pub mod virt;

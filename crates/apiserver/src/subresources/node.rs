@@ -1,6 +1,7 @@
 //! Asking a node about one of its pods.
 
 use http::StatusCode;
+use http::header::{CONNECTION, UPGRADE};
 use itertools::Itertools;
 use serde_json::Value;
 use tower::ServiceExt;
@@ -24,9 +25,24 @@ pub async fn ask(cluster: &Cluster, node: &str, request: Request) -> Result<Resp
     let message = String::from_utf8_lossy(&text).trim().to_owned();
     Err(match code {
         StatusCode::NOT_FOUND => ApiError::new(code, "NotFound", message),
+        StatusCode::CONFLICT => ApiError::new(code, "Conflict", message),
         code if code.is_client_error() => ApiError::bad_request(message),
         _ => ApiError::internal(message),
     })
+}
+
+/// Gives the node's request the headers with which the client asks for a stream, and none of its credentials.
+pub fn pass_upgrade(call: &Call, request: &mut Request) -> Result<()> {
+    if !call.headers.contains_key(UPGRADE) {
+        return Err(ApiError::bad_request("Upgrade request required"));
+    }
+    for (name, value) in &call.headers {
+        let is_protocol = name.as_str().starts_with("sec-websocket-") || name == "x-stream-protocol-version";
+        if is_protocol || name == CONNECTION || name == UPGRADE {
+            request.headers_mut().append(name, value.clone());
+        }
+    }
+    Ok(())
 }
 
 /// The container that the request names, or the only one.

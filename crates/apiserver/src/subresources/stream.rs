@@ -2,7 +2,6 @@
 
 use std::num::NonZeroU16;
 
-use http::header::{CONNECTION, UPGRADE};
 use serde_json::Value;
 
 use super::node;
@@ -33,16 +32,8 @@ pub async fn handle(call: &Call, stream: Stream, mut request: Request) -> Result
     };
     let unassigned = || ApiError::bad_request(format!("pod {name} does not have a host assigned"));
     let node = pod["spec"]["nodeName"].as_str().ok_or_else(unassigned)?;
-    if !call.headers.contains_key(UPGRADE) {
-        return Err(ApiError::bad_request("Upgrade request required"));
-    }
+    node::pass_upgrade(call, &mut request)?;
     *request.uri_mut() = uri.parse().map_err(ApiError::bad_request)?;
-    for (name, value) in &call.headers {
-        let is_protocol = name.as_str().starts_with("sec-websocket-") || name == "x-stream-protocol-version";
-        if is_protocol || name == CONNECTION || name == UPGRADE {
-            request.headers_mut().append(name, value.clone());
-        }
-    }
     node::ask(&call.cluster, node, request).await
 }
 

@@ -17,8 +17,8 @@ pub struct Target {
     pub plural: String,
     pub name: String,
     pub subresource: String,
-    /// Whether the path goes on past the subresource.
-    pub has_rest: bool,
+    /// What follows the subresource in the path, not decoded.
+    pub rest: String,
 }
 
 impl Target {
@@ -49,7 +49,7 @@ impl Target {
             plural: part(0)?,
             name: part(1)?,
             subresource: part(2)?,
-            has_rest: rest.len() > 3,
+            rest: rest.get(3..).unwrap_or_default().join("/"),
         };
         target.verb =
             verb(method, !target.name.is_empty(), is_watch_path, query).ok_or_else(ApiError::method_not_allowed)?;
