@@ -95,14 +95,14 @@ fn a_job_is_suspended_survives_a_restart_and_lets_its_pods_go() {
     assert!(job["status"]["failed"].is_null(), "{job:#}");
     assert_eq!(cluster.get("job/foreign")["status"], json!({}));
 
-    cluster.run("kubectl delete job/work --cascade orphan");
+    cluster.run("kubectl delete job/work --cascade=orphan");
     cluster.wait_for_list("pods", |pods| {
         pods.len() == 2 && pods.iter().all(|pod| pod["metadata"]["finalizers"].is_null())
     });
     for cascade in ["background", "foreground"] {
         start(&cluster, cascade, running("true", json!({})));
         cluster.wait_for(&format!("job/{cascade}"), |job| job["status"]["active"] == 1);
-        cluster.run(&format!("kubectl delete job/{cascade} --cascade {cascade}"));
+        cluster.run(&format!("kubectl delete job/{cascade} --cascade={cascade}"));
         cluster.wait_until_gone(&format!("pods -l job-name={cascade}"));
     }
 }
