@@ -37,6 +37,12 @@ const UNPACK: &str = r#"
     fi"#;
 
 impl Cluster {
+    /// Writes `url`, `ca.pem` and `admin.pem`, for clients that read no kubeconfig.
+    #[track_caller]
+    pub fn unpack_kubeconfig(&self) {
+        self.run(UNPACK);
+    }
+
     /// Sends JSON as the admin. A null body is none.
     #[track_caller]
     pub fn request(&self, method: &str, path: &str, body: &Value) -> Response {

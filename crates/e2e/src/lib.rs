@@ -14,6 +14,7 @@
 mod api;
 pub mod clients;
 mod cluster;
+pub mod guest;
 pub mod image;
 mod process;
 pub mod python;

@@ -13,16 +13,18 @@ use std::env;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use cargo::Profile;
-use skerry_e2e::clients;
+use skerry_e2e::{clients, guest};
 
 const USAGE: &str = "Usage: cargo xtask TASK
 
   demo [--debug]                     Start a cluster that runs examples/, until Ctrl-C
   test [FILTER]                      Run every test, or those whose names contain FILTER
   lint                               Check formatting, and run clippy
-  sealed [--release] -- COMMAND...   Run a command beside a new cluster that is cut off from this machine
+  sealed [OPTIONS] -- COMMAND...     Run a command beside a new cluster that is cut off from this machine
+      --release                      Use the release build
+      --guest                        Import the images of a small guest for virtual machines
   schemas ARGS...                    Generate the table of built-in schemas";
 
 fn main() -> ExitCode {
@@ -36,14 +38,14 @@ fn main() -> ExitCode {
 
 fn dispatch(args: &[&str]) -> Result<ExitCode> {
     match args {
-        ["demo"] => return build_and_run("demo", Profile::Release, &[]),
-        ["demo", "--debug"] => return build_and_run("demo", Profile::Debug, &[]),
-        ["sealed", "--", command @ ..] => return build_and_run("sealed", Profile::Debug, command),
-        ["sealed", "--release", "--", command @ ..] => return build_and_run("sealed", Profile::Release, command),
+        ["demo"] => return demo(Profile::Release),
+        ["demo", "--debug"] => return demo(Profile::Debug),
+        ["sealed", args @ ..] => return sealed(args),
         ["as-root", "demo", skerry] => demo::run(Path::new(skerry))?,
-        ["as-root", "sealed", skerry, command @ ..] => return sealed::run(Path::new(skerry), command),
+        ["as-root", "sealed", skerry, args @ ..] => return sealed::run(Path::new(skerry), args),
         ["test", filter @ ..] => {
             system::prepare(&[system::CLUSTER, system::TESTS].concat(), clients::ALL)?;
+            prepare_guest()?;
             cargo::test(filter)?;
         }
         ["lint"] => cargo::lint()?,
@@ -52,6 +54,34 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         _ => bail!("cannot understand `{}`\n\n{USAGE}", args.join(" ")),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn demo(profile: Profile) -> Result<ExitCode> {
+    prepare_guest()?;
+    build_and_run("demo", profile, &[])
+}
+
+fn sealed(args: &[&str]) -> Result<ExitCode> {
+    let dashes = args.iter().position(|arg| *arg == "--").context("name a command after `--`")?;
+    let (mut profile, mut passed_on) = (Profile::Debug, Vec::new());
+    for option in &args[..dashes] {
+        match *option {
+            "--release" => profile = Profile::Release,
+            sealed::WITH_GUEST => {
+                prepare_guest()?;
+                passed_on = vec![sealed::WITH_GUEST];
+            }
+            _ => bail!("cannot understand `{option}`\n\n{USAGE}"),
+        }
+    }
+    passed_on.extend(&args[dashes + 1..]);
+    build_and_run("sealed", profile, &passed_on)
+}
+
+/// Downloads Debian's kernels the first time, which cannot be done from a sealed cluster.
+fn prepare_guest() -> Result<()> {
+    system::prepare(system::GUESTS, &[])?;
+    guest::prepare().map(drop)
 }
 
 /// Builds as the user, so that `target` stays theirs, and then starts again as root for the task itself.

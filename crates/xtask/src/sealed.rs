@@ -5,12 +5,23 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use skerry_e2e::{BUSYBOX, Cluster, Image, Isolation, Sandbox};
+use skerry_e2e::{BUSYBOX, Cluster, Image, Isolation, Sandbox, guest};
 
-pub fn run(skerry: &Path, command: &[&str]) -> Result<ExitCode> {
+pub const WITH_GUEST: &str = "--guest";
+
+/// `args` is the command, perhaps after [`WITH_GUEST`].
+pub fn run(skerry: &Path, args: &[&str]) -> Result<ExitCode> {
+    let (with_guest, command) = match args {
+        [WITH_GUEST, command @ ..] => (true, command),
+        command => (false, command),
+    };
     let (program, args) = command.split_first().context("name a command after `--`")?;
     let cluster = Cluster::launch(Sandbox::new(Isolation::Sealed, skerry)?, "skerry server")?;
     cluster.import(BUSYBOX, &Image::busybox()?)?;
+    if with_guest {
+        cluster.import(guest::DISK, &guest::disk()?)?;
+        cluster.import(guest::KERNEL, &guest::kernel()?)?;
+    }
     let status = cluster
         .command_in(&env::current_dir()?, program)
         .args(args)

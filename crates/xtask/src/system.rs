@@ -25,11 +25,22 @@ pub const CLUSTER: &[Package] = &[
     ("runc", "/usr/sbin/runc"),
 ];
 
+/// What building the small guest and running virtual machines need.
+pub const GUESTS: &[Package] = &[
+    ("busybox-static", "/usr/share/doc/busybox-static"),
+    ("mtools", "/usr/bin/mformat"),
+    ("qemu-system-x86", "/usr/bin/qemu-system-x86_64"),
+    ("qemu-utils", "/usr/bin/qemu-img"),
+    ("syslinux", "/usr/bin/syslinux"),
+    ("xz-utils", "/usr/bin/xz"),
+];
+
 /// What the tests need besides.
 pub const TESTS: &[Package] = &[
     ("apache2-utils", "/usr/bin/htpasswd"),
     ("docker-registry", "/usr/bin/docker-registry"),
     ("openssl", "/usr/bin/openssl"),
+    ("ovmf", "/usr/share/OVMF"),
     ("procps", "/usr/bin/pgrep"),
     ("python3-venv", "/usr/share/doc/python3-venv"),
     ("tmux", "/usr/bin/tmux"),
