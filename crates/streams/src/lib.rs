@@ -1,5 +1,5 @@
-//! Byte streams over WebSocket and SPDY/3.1, as `exec`, `attach` and `port-forward` use them. Nothing here knows of
-//! containers.
+//! Byte streams over WebSocket and SPDY/3.1, as `exec`, `attach`, `port-forward` and virtctl use them. Nothing here
+//! knows of containers or guests.
 //!
 //! Both transports carry several streams on one connection, and neither has flow control of its own. Every queue is
 //! short, so a stream that is not read stalls its connection, and TCP passes that on to the sender.
@@ -8,6 +8,7 @@
 pub mod command;
 mod connection;
 mod handshake;
+pub mod plain;
 pub mod port_forward;
 mod spdy;
 mod stream;

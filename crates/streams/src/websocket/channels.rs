@@ -22,6 +22,8 @@ pub enum Encoding {
     Binary,
     /// For clients that have only text. The channel is a digit.
     Base64,
+    /// There is only channel 0, and messages do not name it.
+    Plain,
 }
 
 impl Encoding {
@@ -29,13 +31,15 @@ impl Encoding {
         match self {
             Self::Binary => Message::binary([&[channel], bytes].concat()),
             Self::Base64 => Message::text(format!("{}{}", char::from(b'0' + channel), STANDARD.encode(bytes))),
+            Self::Plain => Message::binary(bytes.to_vec()),
         }
     }
 
     fn decode(self, mut message: Bytes) -> io::Result<Option<(u8, Bytes)>> {
-        let Ok(channel) = message.try_get_u8() else { return Ok(None) };
+        let channel = if matches!(self, Self::Plain) { Ok(0) } else { message.try_get_u8() };
+        let Ok(channel) = channel else { return Ok(None) };
         Ok(Some(match self {
-            Self::Binary => (channel, message),
+            Self::Binary | Self::Plain => (channel, message),
             Self::Base64 => (channel.wrapping_sub(b'0'), STANDARD.decode(message).map_err(io::Error::other)?.into()),
         }))
     }
