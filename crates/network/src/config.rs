@@ -6,6 +6,8 @@ use ipnet::Ipv4Net;
 
 /// The bridge that joins a node's pods.
 pub(crate) const BRIDGE: &str = "skerry0";
+/// A pod's end of its link to the bridge.
+pub(crate) const POD_INTERFACE: &str = "eth0";
 
 /// The DNS domain of Services and pods.
 pub const CLUSTER_DOMAIN: &str = "cluster.local";

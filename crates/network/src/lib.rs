@@ -1,6 +1,6 @@
-//! Pod links, Service rules, DNS and the ingress proxy.
-#![forbid(unsafe_code)]
+//! Pod and guest links, Service rules, DNS and the ingress proxy.
 
+pub mod guests;
 pub mod ingress;
 pub mod services;
 

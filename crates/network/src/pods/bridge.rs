@@ -5,23 +5,21 @@
 //! long as the links do, through a crash and not through a reboot.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
+use std::fs::File;
+use std::io;
 use std::net::Ipv4Addr;
-use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::Path;
-use std::{io, panic, thread};
 
 use parking_lot::{Condvar, Mutex};
-use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 use super::PodNetworkError as Error;
 use super::addresses::Addresses;
 use super::links::{Link, Links};
-use crate::config::{BRIDGE, Config};
+use super::namespace::{Namespace, enable};
+use crate::config::{BRIDGE, Config, POD_INTERFACE};
 
-const POD_INTERFACE: &str = "eth0";
 const PORT_PREFIX: &str = "skerry-";
 const LATEST_PREFIX: &str = "latest pod address ";
 const ETHERNET_MTU: u32 = 1500;
@@ -70,8 +68,8 @@ impl Bridge {
 
     pub fn attach(&self, pod: &str, path: &Path) -> Result<Ipv4Addr, Error> {
         let _turn = self.wait_for_turn(pod);
-        let namespace = File::open(path).map_err(|cause| Error::Namespace { path: path.into(), cause })?;
-        let inside = enter(&namespace, path)?;
+        let namespace = Namespace::open(path)?;
+        let inside = namespace.visit(|| disable_ipv6("default").and_then(|()| Ok(Links::open()?)))?;
         let outside = Links::open()?;
         let address = self.addresses.lock().allocate(pod).ok_or(Error::Full(self.config.pod_cidr))?;
         if let Some(port) = outside.find(&port_name(address))? {
@@ -80,7 +78,7 @@ impl Bridge {
             }
             outside.delete(&port.name)?;
         }
-        if let Err(error) = self.connect(pod, address, &namespace, &inside, &outside) {
+        if let Err(error) = self.connect(pod, address, &namespace.file, &inside, &outside) {
             self.disconnect(pod)?;
             return Err(error);
         }
@@ -179,29 +177,10 @@ fn recover(links: &Links, bridge: &Link, config: &Config) -> Result<HashMap<Stri
     Ok(held)
 }
 
-/// Opens a pod's namespace from a thread of its own, so that no shared thread ever leaves the node's.
-fn enter(namespace: &File, path: &Path) -> Result<Links, Error> {
-    let failed = |cause| Error::Namespace { path: path.into(), cause };
-    thread::scope(|scope| {
-        let visitor = thread::Builder::new().spawn_scoped(scope, || {
-            move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network))
-                .map_err(|errno| failed(errno.into()))?;
-            disable_ipv6("default")?;
-            Ok(Links::open()?)
-        });
-        visitor.map_err(failed)?.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
-    })
-}
-
 /// Pods have no IPv6 addresses, and each link-local one would flood the bridge with solicitations.
 fn disable_ipv6(interface: &str) -> Result<(), Error> {
     match enable(&format!("net/ipv6/conf/{interface}/disable_ipv6")) {
         Err(Error::Sysctl { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
         result => result,
     }
-}
-
-/// Sets a sysctl of the calling thread's namespace to 1.
-fn enable(name: &str) -> Result<(), Error> {
-    fs::write(Path::new("/proc/sys").join(name), "1").map_err(|cause| Error::Sysctl { name: name.into(), cause })
 }

@@ -9,7 +9,7 @@ use rtnetlink::packet_core::{NLM_F_CREATE, NLM_F_DUMP, NLM_F_EXCL, NLM_F_REPLACE
 use rtnetlink::packet_route::RouteNetlinkMessage as Message;
 use rtnetlink::packet_route::address::AddressAttribute;
 use rtnetlink::packet_route::link::{InfoData, InfoVeth, LinkAttribute, LinkMessage};
-use rtnetlink::packet_route::route::{RouteAddress, RouteAttribute, RouteScope};
+use rtnetlink::packet_route::route::{RouteAddress, RouteAttribute, RouteProtocol, RouteScope, RouteType};
 use rtnetlink::sys::protocols::NETLINK_ROUTE;
 use rtnetlink::{AddressMessageBuilder, LinkBridge, LinkBridgePort, LinkUnspec, LinkVeth, RouteMessageBuilder};
 use rustix::io::Errno;
@@ -18,8 +18,11 @@ use crate::netlink::{Netlink, NetlinkError};
 
 type Result<T> = std::result::Result<T, NetlinkError>;
 
+/// The routing table that lists the addresses which a namespace receives for.
+const LOCAL_TABLE: u32 = 255;
+
 #[derive(Debug, Default)]
-pub(super) struct Link {
+pub(crate) struct Link {
     pub index: u32,
     pub name: String,
     pub alias: String,
@@ -45,7 +48,7 @@ impl From<LinkMessage> for Link {
 }
 
 /// How the machine reaches the rest of the world.
-pub(super) struct Uplink {
+pub(crate) struct Uplink {
     pub address: Ipv4Addr,
     pub mtu: u32,
 }
@@ -56,7 +59,7 @@ fn mac(address: Ipv4Addr) -> Vec<u8> {
     [[0x0a, 0x53].as_slice(), &address.octets()].concat()
 }
 
-pub(super) struct Links(Netlink);
+pub(crate) struct Links(Netlink);
 
 impl Links {
     /// Opens the calling thread's network namespace.
@@ -130,6 +133,10 @@ impl Links {
         self.change("bring a link up", Message::SetLink(LinkUnspec::new_with_name(name).up().build()), 0)
     }
 
+    pub fn set_mtu(&self, link: u32, mtu: u32) -> Result<()> {
+        self.change("set a link's MTU", Message::SetLink(LinkUnspec::new_with_index(link).mtu(mtu).build()), 0)
+    }
+
     pub fn set_alias(&self, link: u32, alias: &str) -> Result<()> {
         self.change("label a link", Message::SetLink(LinkUnspec::new_with_index(link).alias(alias).build()), 0)
     }
@@ -159,6 +166,21 @@ impl Links {
             .pref_source(source)
             .scope(RouteScope::Link);
         self.change("add a route", Message::NewRoute(route.build()), NLM_F_CREATE | NLM_F_REPLACE)
+    }
+
+    /// Stops receiving packets for an address of `link`, which then follow the other routes.
+    pub fn delete_local_route(&self, address: Ipv4Addr, link: u32) -> Result<()> {
+        let route = RouteMessageBuilder::<Ipv4Addr>::new()
+            .destination_prefix(address, 32)
+            .output_interface(link)
+            .table_id(LOCAL_TABLE)
+            .kind(RouteType::Local)
+            .protocol(RouteProtocol::Kernel)
+            .scope(RouteScope::Host);
+        match self.change("delete a local route", Message::DelRoute(route.build()), 0) {
+            Err(error) if error.is(Errno::SRCH) => Ok(()),
+            result => result,
+        }
     }
 
     /// The source address and MTU of the default route, if there is one.

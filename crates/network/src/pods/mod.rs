@@ -1,8 +1,10 @@
 //! Connects pods' network namespaces to the node.
 
+pub(crate) mod links;
+pub(crate) mod namespace;
+
 mod addresses;
 mod bridge;
-mod links;
 
 use std::io;
 use std::net::Ipv4Addr;

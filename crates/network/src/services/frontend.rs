@@ -10,7 +10,7 @@ const PROTOCOLS: [Protocol; 3] = [Protocol::Tcp, Protocol::Udp, Protocol::Sctp];
 /// Begins the name of every set of clients.
 pub(super) const CLIENT_SET_PREFIX: &str = "clients-";
 
-pub(super) fn keyword(protocol: Protocol) -> &'static str {
+pub(crate) fn keyword(protocol: Protocol) -> &'static str {
     match protocol {
         Protocol::Tcp => "tcp",
         Protocol::Udp => "udp",

@@ -3,7 +3,7 @@
 mod claims;
 mod deletions;
 mod flows;
-mod frontend;
+pub(crate) mod frontend;
 mod health;
 mod observer;
 mod plan;
