@@ -1,9 +1,11 @@
 //! What `kubectl explain` says about built-in types and their fields.
 //!
-//! The text is that of `k8s-openapi`. A retired type borrows it from its successor.
+//! The text is that of `k8s-openapi`. A retired type borrows it from its successor. KubeVirt's kinds have
+//! text of their own, for their main fields only.
 #![forbid(unsafe_code)]
 
 mod gaps;
+mod kubevirt;
 mod retired;
 mod roots;
 
@@ -36,10 +38,11 @@ impl Descriptions {
         let texts = source.as_ref().and_then(|source| self.types.get(source));
         let short_name = name.rsplit('.').next().unwrap_or(name);
         let listed = short_name.strip_suffix("List").filter(|_| definition["properties"]["items"].is_object());
+        let own_field = if name.starts_with(kubevirt::PACKAGE) { kubevirt::field } else { gaps::field };
         let properties = definition.get_mut("properties").and_then(Value::as_object_mut);
         for (field, property) in properties.into_iter().flatten() {
             let borrowed = texts.and_then(|texts| texts.fields.get(field)).map(String::as_str);
-            if let Some(text) = borrowed.or_else(|| gaps::field(short_name, field)).or_else(|| common_field(field)) {
+            if let Some(text) = borrowed.or_else(|| own_field(short_name, field)).or_else(|| common_field(field)) {
                 property[DESCRIPTION] = text.into();
             }
         }
@@ -48,7 +51,7 @@ impl Descriptions {
             (Some(text), Some(source), _) if is_kind && source != name => Some(format!("{text}\n\n{}", retired::NOTE)),
             (Some(text), ..) => Some(text.to_owned()),
             (None, _, Some(kind)) => Some(list_of(kind)),
-            (None, ..) => gaps::kind(short_name).map(str::to_owned),
+            (None, ..) => gaps::kind(short_name).or_else(|| kubevirt::kind(short_name)).map(str::to_owned),
         };
         if let Some(own) = own {
             definition[DESCRIPTION] = own.into();

@@ -6,6 +6,7 @@
 pub mod metadata;
 pub mod resource;
 pub mod toolkit;
+pub mod virt;
 
 mod apps;
 mod autoscaling;
@@ -44,6 +45,7 @@ pub fn builtin() -> Vec<Resource> {
         rbac::resources(),
         storage::resources(),
         vec![scheduling::priority_class(), coordination::lease(), node::runtime_class(), discovery::endpoint_slice()],
+        virt::resources(),
     ]
     .concat()
 }

@@ -50,7 +50,7 @@ pub struct Scale {
     pub status_replicas: String,
     /// Leads to a LabelSelector, a map of labels or a selector string.
     pub selector: Option<String>,
-    /// Retired versions have a Scale kind in their own group; the rest use `autoscaling/v1`.
+    /// Retired workloads have a Scale kind in their own group; the rest use `autoscaling/v1`.
     pub in_own_group: bool,
 }
 

@@ -1,10 +1,11 @@
-//! Generates the table of built-in schemas, `crates/schema/src/builtin/table.txt`.
+//! Generates the tables of built-in schemas in `crates/schema/src/builtin`: `table.txt` for Kubernetes, and `kubevirt.txt`.
 //!
 //! ```sh
 //! kubectl get --raw /openapi/v3/api/v1 >core.json    # from Kubernetes 1.34; only v3 has defaults
 //! kubectl get --raw /openapi/v2 >current.json        # from Kubernetes 1.34
 //! kubectl get --raw /openapi/v2 >retired.json        # from 1.17, with its retired versions switched on
 //! cargo xtask schemas path/to/1.34/kube-apiserver core.json current.json retired.json
+//! cargo xtask schemas kubevirt swagger-v1.json swagger-v1alpha2.json
 //! ```
 //!
 //! The Go type data in the binary gives each struct's fields, with their pointers, `omitempty`, protobuf tags and
@@ -25,6 +26,7 @@
 #![forbid(unsafe_code)]
 
 mod go;
+mod kubevirt;
 mod openapi;
 mod packages;
 mod table;
@@ -33,25 +35,31 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-const OUTPUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../schema/src/builtin/table.txt");
+const OUTPUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../schema/src/builtin");
 
 fn main() -> Result<()> {
     let paths: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    let [binary, documents @ ..] = &paths[..] else {
-        bail!("usage: cargo xtask schemas KUBE_APISERVER OPENAPI_JSON…")
+    let (file, table) = match &paths[..] {
+        [word, current, retired] if word == Path::new("kubevirt") => {
+            ("kubevirt.txt", kubevirt::generate(read_definitions(&[current])?, read_definitions(&[retired])?)?)
+        }
+        [binary, documents @ ..] if !documents.is_empty() => {
+            let bytes = read(binary)?;
+            let program = go::Program::parse(&bytes)
+                .with_context(|| format!("cannot read Go types from {}", binary.display()))?;
+            ("table.txt", table::generate(&program, &read_definitions(documents)?)?)
+        }
+        _ => bail!("usage: cargo xtask schemas KUBE_APISERVER OPENAPI_JSON…, or kubevirt CURRENT_JSON RETIRED_JSON"),
     };
-    if documents.is_empty() {
-        bail!("name at least one OpenAPI document after the kube-apiserver binary");
-    }
+    std::fs::write(Path::new(OUTPUT).join(file), table).with_context(|| format!("cannot write {file} in {OUTPUT}"))
+}
+
+fn read_definitions(documents: &[impl AsRef<Path>]) -> Result<openapi::Definitions> {
     let mut definitions = openapi::Definitions::default();
-    for path in documents {
+    for path in documents.iter().map(AsRef::as_ref) {
         definitions.add(&read(path)?).with_context(|| format!("cannot read OpenAPI from {}", path.display()))?;
     }
-    let bytes = read(binary)?;
-    let program =
-        go::Program::parse(&bytes).with_context(|| format!("cannot read Go types from {}", binary.display()))?;
-    let table = table::generate(&program, &definitions)?;
-    std::fs::write(OUTPUT, table).with_context(|| format!("cannot write {OUTPUT}"))
+    Ok(definitions)
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {

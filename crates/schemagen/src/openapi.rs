@@ -46,7 +46,7 @@ impl Definitions {
         words
     }
 
-    fn get(&self, name: &str) -> &Value {
+    pub fn get(&self, name: &str) -> &Value {
         self.0.get(name).unwrap_or(&Value::Null)
     }
 }

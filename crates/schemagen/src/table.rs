@@ -32,7 +32,12 @@ pub fn generate(program: &Program<'_>, definitions: &Definitions) -> Result<Stri
             slot.insert(paragraph);
         }
     }
-    Ok(paragraphs.values().fold(HEADER.to_owned(), |table, paragraph| table + "\n" + paragraph + "\n"))
+    Ok(join(&paragraphs))
+}
+
+/// The text of a table, from its paragraphs by their names.
+pub fn join(paragraphs: &BTreeMap<String, String>) -> String {
+    paragraphs.values().fold(HEADER.to_owned(), |table, paragraph| table + "\n" + paragraph + "\n")
 }
 
 struct Generator<'a> {

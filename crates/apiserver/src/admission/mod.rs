@@ -4,6 +4,7 @@ mod classes;
 mod definitions;
 mod namespaces;
 mod pods;
+mod presets;
 mod services;
 mod token_volume;
 
@@ -27,6 +28,7 @@ pub fn admit_new(call: &Call, object: &mut Value) -> Result<Vec<(String, Revisio
         "pods" => pods::admit(call, object)?,
         "ingresses.networking.k8s.io" => classes::INGRESS_CLASS.fill(&call.cluster, object),
         "persistentvolumeclaims" => classes::STORAGE_CLASS.fill(&call.cluster, object),
+        "virtualmachineinstances.kubevirt.io" => presets::admit(call, object)?,
         DEFINITIONS => definitions::check_name_is_free(call, object)?,
         _ => {}
     }

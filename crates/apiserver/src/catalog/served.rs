@@ -19,7 +19,7 @@ pub struct WireKind {
     pub kind: String,
     pub api_version: String,
     pub schema: Schema,
-    /// Only built-in kinds have a protobuf form, and lists whose items carry no kind.
+    /// Whether the schema comes from the tables, and not from a definition.
     pub is_builtin: bool,
 }
 
@@ -43,6 +43,11 @@ impl WireKind {
     /// A kind that is `v1` on the wire, whichever group was asked.
     pub fn unversioned(kind: &str) -> Self {
         Self { api_version: "v1".into(), ..Self::meta(kind) }
+    }
+
+    /// Custom resources and KubeVirt's kinds have no protobuf form, and the items of their lists carry their kind.
+    pub fn has_protobuf(&self) -> bool {
+        self.is_builtin && self.schema.has_protobuf()
     }
 
     /// The start of an object of this kind, for [`Object::write`].

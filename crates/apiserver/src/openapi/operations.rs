@@ -195,7 +195,7 @@ fn is_connection(endpoint: &Endpoint) -> bool {
 }
 
 fn request(endpoint: &Endpoint, action: &str) -> Option<Content> {
-    let encodings = media_types(endpoint.wire.is_builtin);
+    let encodings = media_types(endpoint.wire.has_protobuf());
     let (media_types, shape) = match action {
         "post" | "put" => (encodings, Shape::Definition(definitions::name(endpoint))),
         "patch" => (Patch::media_types(endpoint.served.wire.is_builtin).to_vec(), Shape::Any),
@@ -206,11 +206,11 @@ fn request(endpoint: &Endpoint, action: &str) -> Option<Content> {
 }
 
 fn response(endpoint: &Endpoint, action: &str) -> Content {
-    let is_builtin = endpoint.wire.is_builtin;
+    let has_protobuf = endpoint.wire.has_protobuf();
     let list = || definitions::list_name(endpoint).map_or(Shape::Any, Shape::Definition);
     let streams = ["application/json;stream=watch", "application/vnd.kubernetes.protobuf;stream=watch"];
-    let streams = &streams[..if is_builtin { 2 } else { 1 }];
-    let encodings = media_types(is_builtin);
+    let streams = &streams[..if has_protobuf { 2 } else { 1 }];
+    let encodings = media_types(has_protobuf);
     let (media_types, shape) = match action {
         "connect" => (vec!["*/*"], Shape::Text),
         "get" if endpoint.handler == Handler::Log => (vec!["text/plain"], Shape::Text),
@@ -218,7 +218,7 @@ fn response(endpoint: &Endpoint, action: &str) -> Content {
         "watch" | "watchlist" => ([&[JSON], streams].concat(), Shape::meta("WatchEvent")),
         "deletecollection" => (encodings, list()),
         "delete" if !endpoint.served.strategy().traits().returns_deleted_object => (encodings, Shape::meta("Status")),
-        "post" if is_builtin && COMMANDS.contains(&&*endpoint.wire.kind) => (encodings, Shape::meta("Status")),
+        "post" if has_protobuf && COMMANDS.contains(&&*endpoint.wire.kind) => (encodings, Shape::meta("Status")),
         _ => (encodings, Shape::Definition(definitions::name(endpoint))),
     };
     Content { media_types, shape }

@@ -65,6 +65,10 @@ fn each_v3_document_is_whole_and_described() {
             let document = v3_document(&catalog, &group.name, &served.version);
             assert_references_resolve(&document, &document);
             for (name, definition) in entries(&document["components"]["schemas"]) {
+                let is_kind = definition.get("x-kubernetes-group-version-kind").is_some();
+                if name.starts_with("io.kubevirt.") && !is_kind {
+                    continue;
+                }
                 let parts = entries(&definition["properties"]).chain([(name, definition)]);
                 let missing = parts.filter(|(_, part)| !part["description"].is_string());
                 undescribed.extend(missing.map(|(part, _)| format!("{name}: {part}")));

@@ -61,7 +61,7 @@ impl<'a> Write<'a> {
     fn resolve(&self, proposal: Proposal, old: Option<&Value>) -> Result<Value> {
         let (served, stored) = (self.served(), self.served().stored());
         let (Proposal::Whole(sent) | Proposal::Applied(sent)) = &proposal;
-        let fixed = self.part.fixed_fields(served, sent);
+        let fixed = self.part.fixed_fields(self.call, sent);
         let writer = managed::Writer {
             manager: &self.options.manager,
             api_version: &api_version(&stored.group, &stored.version),
@@ -69,7 +69,7 @@ impl<'a> Write<'a> {
             time: &self.now,
             ignored: &fixed.iter().map(String::as_str).collect::<Vec<_>>(),
         };
-        let confine = |new: &mut Value| old.into_iter().for_each(|old| self.part.confine(served, new, old));
+        let confine = |new: &mut Value| old.into_iter().for_each(|old| self.part.confine(self.call, new, old));
         match proposal {
             Proposal::Whole(mut new) => {
                 confine(&mut new);

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::auth::Component;
+use crate::call::Call;
 use crate::catalog::Served;
 use crate::value::ValueExt;
 
@@ -18,21 +20,21 @@ pub enum Part {
 
 impl Part {
     /// The top-level fields of `object` that a write to this part cannot change.
-    pub fn fixed_fields(self, served: &Served, object: &Value) -> Vec<String> {
+    pub fn fixed_fields(self, call: &Call, object: &Value) -> Vec<String> {
         let keys = object.as_object().into_iter().flatten().map(|(key, _)| key);
         match self {
             Self::Status => keys.filter(|key| !["metadata", "status"].contains(&key.as_str())).cloned().collect(),
-            _ if served.version.has_status => vec!["status".to_owned()],
+            _ if call.served().version.has_status || is_status_reserved(call) => vec!["status".to_owned()],
             _ => Vec::new(),
         }
     }
 
     /// Takes back the changes in `new` that lie outside this part.
-    pub fn confine(self, served: &Served, new: &mut Value, old: &Value) {
+    pub fn confine(self, call: &Call, new: &mut Value, old: &Value) {
         if self == Self::EphemeralContainers {
             return skerry_kinds::prepare_ephemeral_containers_update(new, old);
         }
-        for key in [self.fixed_fields(served, old), self.fixed_fields(served, new)].concat() {
+        for key in [self.fixed_fields(call, old), self.fixed_fields(call, new)].concat() {
             if new.get(&key) != old.get(&key) {
                 new.copy_field(&key, old);
             }
@@ -46,4 +48,10 @@ impl Part {
             Self::Finalizers | Self::EphemeralContainers => {}
         }
     }
+}
+
+/// A VirtualMachineInstance has no `/status`. The controllers write its status with the rest, and nobody else does.
+fn is_status_reserved(call: &Call) -> bool {
+    call.served().is(skerry_kinds::virt::GROUP, "virtualmachineinstances")
+        && call.user.username != Component::Controllers.user().username
 }

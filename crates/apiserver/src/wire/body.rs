@@ -54,7 +54,7 @@ pub struct Reader<'a> {
 impl Reader<'_> {
     /// The canonical object in a body, without its `apiVersion` and `kind`.
     pub fn read(&self, headers: &HeaderMap, body: &[u8]) -> Result<Value> {
-        let decoded = self.decode(Encoding::of_body(headers, self.wire.is_builtin)?, body)?;
+        let decoded = self.decode(Encoding::of_body(headers, self.wire.has_protobuf())?, body)?;
         self.accept(decoded.value, &decoded.duplicates)
     }
 

@@ -18,8 +18,8 @@ pub enum Encoding {
 
 impl Encoding {
     /// Those that a kind can travel in.
-    pub fn available(is_builtin: bool) -> &'static [Self] {
-        if is_builtin { &[Self::Json, Self::Yaml, Self::Protobuf] } else { &[Self::Json, Self::Yaml] }
+    pub fn available(has_protobuf: bool) -> &'static [Self] {
+        if has_protobuf { &[Self::Json, Self::Yaml, Self::Protobuf] } else { &[Self::Json, Self::Yaml] }
     }
 
     pub fn media_type(self) -> &'static str {
@@ -31,8 +31,8 @@ impl Encoding {
     }
 
     /// The encoding of a request's body. One that names none is JSON.
-    pub fn of_body(headers: &HeaderMap, is_builtin: bool) -> Result<Self> {
-        let (given, available) = (content_type(headers), Self::available(is_builtin));
+    pub fn of_body(headers: &HeaderMap, has_protobuf: bool) -> Result<Self> {
+        let (given, available) = (content_type(headers), Self::available(has_protobuf));
         let found =
             available.iter().find(|encoding| given.is_empty() || given.eq_ignore_ascii_case(encoding.media_type()));
         found.copied().ok_or_else(|| {

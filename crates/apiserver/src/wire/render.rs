@@ -96,7 +96,7 @@ impl Renderer {
                 Some(WireKind { api_version: format!("meta.k8s.io/{version}"), ..WireKind::meta(kind) })
             };
             match (clause.parameter("as"), encoding) {
-                (None, Encoding::Protobuf) if !served.wire.is_builtin => None,
+                (None, Encoding::Protobuf) if !served.wire.has_protobuf() => None,
                 (None, _) => Some((encoding, Shape::Whole, served.wire.clone())),
                 (Some("Table"), Encoding::Json | Encoding::Yaml) => {
                     Some((encoding, Shape::Table(include), meta("Table")?))
@@ -108,7 +108,7 @@ impl Renderer {
             }
         };
         let (encoding, shape, wire) = accepted(headers).iter().find_map(choose).ok_or_else(|| {
-            let offered = Encoding::available(served.wire.is_builtin).iter().map(|encoding| encoding.media_type());
+            let offered = Encoding::available(served.wire.has_protobuf()).iter().map(|encoding| encoding.media_type());
             ApiError::not_acceptable(&offered.collect::<Vec<_>>())
         })?;
         Ok(Self {
@@ -194,7 +194,7 @@ impl Renderer {
     }
 
     fn items_have_kinds(&self) -> bool {
-        self.shape == Shape::Metadata || !self.wire.is_builtin
+        self.shape == Shape::Metadata || self.shape == Shape::Whole && !self.wire.has_protobuf()
     }
 
     fn envelope(&self, metadata: Value) -> Value {

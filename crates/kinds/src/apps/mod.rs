@@ -74,7 +74,7 @@ fn check_pods_keep_running(spec: Field) {
     spec.field("template.spec.activeDeadlineSeconds").forbid("activeDeadlineSeconds is not supported in this kind");
 }
 
-fn check_selector(spec: Field) {
+pub fn check_selector(spec: Field) {
     let (selector, pod_labels) = (spec.field("selector"), spec.field("template.metadata.labels"));
     let errors_before = spec.error_count();
     labels::check_selector(selector);

@@ -129,7 +129,7 @@ impl Kind {
                 spec_replicas: "/spec/replicas".into(),
                 status_replicas: "/status/replicas".into(),
                 selector: Some("/spec/selector".into()),
-                in_own_group: api_version != self.api_version,
+                in_own_group: Schema::builtin(group, version, "Scale").is_some(),
             }),
             deprecation: None,
             default_propagation: self.default_propagation,

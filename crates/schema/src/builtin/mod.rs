@@ -1,10 +1,11 @@
-//! The built-in types, read lazily from the table that `skerry-schemagen` writes and documents.
+//! The built-in types, read lazily from the tables that `skerry-schemagen` writes and documents.
 
 use std::sync::{LazyLock, OnceLock};
 
 use crate::model::{Field, List, ListType, Map, Presence, Struct, StructRef, Type};
 
-const TABLE: &str = include_str!("table.txt");
+/// Each is sorted by name, and follows the one before in that order.
+const TABLES: [&str; 2] = [include_str!("table.txt"), include_str!("kubevirt.txt")];
 
 static INDEX: LazyLock<Index> = LazyLock::new(Index::read);
 
@@ -43,7 +44,7 @@ pub(crate) fn entries() -> &'static [Entry] {
 impl Index {
     fn read() -> Self {
         // The first paragraph is a comment.
-        let entries: Vec<Entry> = TABLE.split("\n\n").skip(1).map(Entry::new).collect();
+        let entries: Vec<Entry> = TABLES.iter().flat_map(|table| table.split("\n\n").skip(1)).map(Entry::new).collect();
         let mut kinds = Vec::new();
         for (position, entry) in entries.iter().enumerate() {
             kinds.extend(entry.kinds().map(|kind| (kind, position)));

@@ -6,8 +6,16 @@ use super::{READ, WRITE, object, role, rule};
 
 const STREAMS: &str = "pods/attach pods/exec pods/portforward pods/proxy services/proxy";
 
+/// These let a client into a guest, so they are an editor's although their verb is `get`.
+const GUEST_STREAMS: &str = "virtualmachineinstances/console virtualmachineinstances/portforward \
+    virtualmachineinstances/test virtualmachineinstances/vnc virtualmachineinstances/vnc/screenshot \
+    virtualmachines/portforward";
+const GUEST_COMMANDS: &str = "virtualmachineinstances/pause virtualmachineinstances/reset \
+    virtualmachineinstances/softreboot virtualmachineinstances/unpause \
+    virtualmachines/restart virtualmachines/start virtualmachines/stop";
+
 /// The groups and resources of workloads and what they use. Retired versions are covered too.
-const WORKLOADS: [(&str, &str); 6] = [
+const WORKLOADS: [(&str, &str); 9] = [
     (
         "core",
         "configmaps events persistentvolumeclaims pods replicationcontrollers replicationcontrollers/scale serviceaccounts services",
@@ -18,12 +26,15 @@ const WORKLOADS: [(&str, &str); 6] = [
     ),
     ("autoscaling", "horizontalpodautoscalers"),
     ("batch", "cronjobs jobs"),
+    ("instancetype.kubevirt.io", "virtualmachineinstancetypes virtualmachinepreferences"),
+    ("kubevirt.io", "virtualmachineinstancepresets virtualmachineinstances virtualmachines"),
+    ("kubevirt.io", "virtualmachineinstancereplicasets virtualmachineinstancereplicasets/scale"),
     ("networking.k8s.io extensions", "ingresses networkpolicies"),
     ("policy", "poddisruptionbudgets"),
 ];
 
 /// What even an editor only reads.
-const REPORTS: [(&str, &str); 10] = [
+const REPORTS: [(&str, &str); 12] = [
     ("core", "bindings endpoints limitranges namespaces pods/log resourcequotas"),
     (
         "core",
@@ -37,6 +48,8 @@ const REPORTS: [(&str, &str); 10] = [
     ("batch", "cronjobs/status jobs/status"),
     ("discovery.k8s.io", "endpointslices"),
     ("events.k8s.io", "events"),
+    ("instancetype.kubevirt.io", "virtualmachineclusterinstancetypes virtualmachineclusterpreferences"),
+    ("kubevirt.io", "virtualmachineinstancereplicasets/status virtualmachines/status"),
     ("metrics.k8s.io", "nodes pods"),
     ("networking.k8s.io extensions", "ingresses/status"),
     ("policy", "poddisruptionbudgets/status"),
@@ -50,6 +63,8 @@ pub fn roles() -> Vec<Value> {
         rule(&all, "coordination.k8s.io", "leases"),
         rule(WRITE, "apps extensions", "deployments/rollback"),
         rule("create", "core", "pods/eviction serviceaccounts/token"),
+        rule("get", "subresources.kubevirt.io", GUEST_STREAMS),
+        rule("update", "subresources.kubevirt.io", GUEST_COMMANDS),
         rule("impersonate", "core", "serviceaccounts"),
     ]);
     let admin = vec![

@@ -15,7 +15,8 @@ pub use self::defaults::{default_drivers, default_spec};
 pub use self::ephemeral::{prepare_ephemeral_containers_update, validate_ephemeral_containers_update};
 pub use self::prepare::drop_disabled_fields;
 pub use self::validate::{
-    check_driver, check_node_selector, check_overhead, check_template, check_toleration, resource_name,
+    check_dns, check_driver, check_node_selector, check_overhead, check_probe, check_scheduling, check_template,
+    check_toleration, resource_name,
 };
 pub use self::warnings::template_warnings;
 use crate::resource::{Resource, Traits};

@@ -13,8 +13,9 @@ mod volumes;
 
 use skerry_schema::names;
 
+pub use self::probes::check_probe;
 pub use self::requirements::{check_overhead, resource_name};
-pub use self::scheduling::{check_node_selector, check_toleration};
+pub use self::scheduling::{check as check_scheduling, check_node_selector, check_toleration};
 pub use self::status::check_status;
 pub use self::volume_drivers::check as check_driver;
 use crate::formats::{self, ensure};
@@ -83,6 +84,7 @@ pub fn check_spec(spec: Field) {
     labels::check(spec.field("nodeSelector"));
     security::check_pod(spec);
     scheduling::check(spec);
+    spec.field("dnsPolicy").required();
     check_dns(spec);
     for name in ["serviceAccountName", "nodeName", "priorityClassName", "runtimeClassName"] {
         spec.field(name).format(names::dns_subdomain);
@@ -106,7 +108,7 @@ fn check_resource_claims<'v>(claims: Field<'v, '_>) -> Seen<&'v str> {
     seen
 }
 
-fn check_dns(spec: Field) {
+pub fn check_dns(spec: Field) {
     spec.field("hostname").format(names::dns_label);
     spec.field("subdomain").format(names::dns_label);
     spec.each("hostAliases", |alias| {
@@ -114,7 +116,7 @@ fn check_dns(spec: Field) {
         alias.each("hostnames", |name| _ = name.format(names::dns_subdomain));
     });
     let policy =
-        spec.field("dnsPolicy").required().one_of(&["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"]);
+        spec.field("dnsPolicy").unless_empty().one_of(&["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"]);
     let config = spec.field("dnsConfig");
     let (servers, searches) = (config.field("nameservers"), config.field("searches"));
     if policy.str() == "None" && servers.is_empty() {

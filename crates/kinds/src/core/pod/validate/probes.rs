@@ -12,10 +12,7 @@ pub fn check(container: Field, spec: &Value) {
     }
     for name in ["livenessProbe", "readinessProbe", "startupProbe"] {
         let Some(probe) = container.get(name) else { continue };
-        check_handler(probe, grace_period);
-        for name in ["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"] {
-            probe.field(name).non_negative();
-        }
+        check_probe(probe, grace_period);
         let own_grace_period = probe.field("terminationGracePeriodSeconds").at_least(1);
         if name == "readinessProbe" && own_grace_period.is_set() {
             own_grace_period.invalid("must not be set for readinessProbes");
@@ -23,6 +20,13 @@ pub fn check(container: Field, spec: &Value) {
         if name != "readinessProbe" && probe.value.int("successThreshold") != 1 {
             probe.field("successThreshold").invalid("must be 1");
         }
+    }
+}
+
+pub fn check_probe(probe: Field, grace_period: i64) {
+    check_handler(probe, grace_period);
+    for name in ["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"] {
+        probe.field(name).non_negative();
     }
 }
 
