@@ -16,7 +16,6 @@ pub struct Devices {
     pub autoattach_graphics_device: Option<bool>,
     pub autoattach_serial_console: Option<bool>,
     pub autoattach_mem_balloon: Option<bool>,
-    pub use_virtio_transitional: bool,
 }
 
 impl Devices {
