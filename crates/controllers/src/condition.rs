@@ -46,6 +46,15 @@ impl Conditions {
         }
     }
 
+    /// Like [`Conditions::set`], but a new message counts as a change, and `None` removes the condition.
+    pub fn put(&mut self, r#type: &str, new: Option<Condition>) {
+        match new {
+            Some(new) if self.get(r#type).is_some_and(|old| old.message != new.message) => self.renew(new),
+            Some(new) => self.set(new),
+            None => self.remove(r#type),
+        }
+    }
+
     /// Keeps only the transition time of a condition with the same status.
     pub fn renew(&mut self, mut new: Condition) {
         if let Some(old) = self.get(&new.r#type).filter(|old| old.status == new.status) {

@@ -29,6 +29,7 @@ mod role_aggregation;
 mod stateful_set;
 mod stranded_pods;
 mod template;
+mod virt;
 mod volumes;
 
 use std::time::Duration;
@@ -61,6 +62,7 @@ pub async fn run(client: kube::Client, informers: Informers, config: Config) {
         batch::run(&context),
         disruption::run(&context, inventory.clone()),
         role_aggregation::run(&context),
+        virt::run(&context),
         volumes::run(&context),
         endpoint_slice::run(&context),
         endpoints::run(&context),

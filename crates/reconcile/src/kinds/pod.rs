@@ -1,11 +1,13 @@
 //! What the control plane needs to know of a pod: a few hundred bytes, since there may be 150,000.
 
+mod launch;
 mod outcome;
 mod wire;
 
 use std::{net::IpAddr, sync::Arc};
 
 use jiff::Timestamp;
+pub use launch::{Cause, Launch, PodCondition};
 pub use outcome::Outcome;
 use serde::Deserialize;
 
@@ -43,6 +45,8 @@ pub struct PodSummary {
     pub restarts: u32,
     /// Only for the pods of Jobs.
     pub outcome: Option<Box<Outcome>>,
+    /// Only for the pods of virtual machines.
+    pub launch: Option<Box<Launch>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

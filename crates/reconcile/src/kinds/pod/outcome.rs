@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use super::Cause;
+
 /// What the Job controller reads.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
@@ -27,14 +29,28 @@ pub(super) struct ContainerStatus {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct State {
+    waiting: Option<Cause>,
     terminated: Option<Terminated>,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Terminated {
+    reason: Box<str>,
+    message: Box<str>,
     exit_code: i32,
     finished_at: Option<Timestamp>,
+}
+
+impl ContainerStatus {
+    pub fn waiting(&self) -> Option<Cause> {
+        self.state.waiting.clone()
+    }
+
+    pub fn terminated(&self) -> Option<Cause> {
+        let Terminated { reason, message, exit_code, .. } = self.state.terminated.as_ref()?;
+        Some(Cause { reason: reason.clone(), message: message.clone(), exit_code: *exit_code })
+    }
 }
 
 impl Outcome {
@@ -44,8 +60,8 @@ impl Outcome {
         conditions: impl Iterator<Item = (&'a str, &'a str)>,
     ) -> Self {
         let all = || containers.iter().chain(init_containers);
-        let ends: Option<Vec<_>> = all().map(|container| container.state.terminated?.finished_at).collect();
-        let exit_codes = all().filter_map(|status| Some((status.name.clone(), status.state.terminated?.exit_code)));
+        let ends: Option<Vec<_>> = all().map(|container| container.state.terminated.as_ref()?.finished_at).collect();
+        let exit_codes = all().filter_map(|status| Some((status.name.clone(), status.state.terminated.as_ref()?.exit_code)));
         Self {
             restarts: all().filter_map(|status| status.restart_count.try_into().ok()).fold(0, u32::saturating_add),
             finished_at: ends.into_iter().flatten().max(),

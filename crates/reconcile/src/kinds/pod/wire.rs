@@ -5,7 +5,7 @@ use std::{net::IpAddr, sync::Arc};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{NamedPort, Outcome, Phase, Placement, PodSummary, outcome::ContainerStatus};
+use super::{Cause, Launch, NamedPort, Outcome, Phase, Placement, PodCondition, PodSummary, outcome::ContainerStatus};
 use crate::{
     Labels, Meta,
     kinds::{Affinity, HostPort, NodeRules, PodAffinity, PodTerms, Protocol, Resources, SpreadConstraint, Toleration},
@@ -93,11 +93,13 @@ struct Port {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: Phase,
+    reason: Box<str>,
+    message: Box<str>,
     #[serde(rename = "podIPs")]
     pod_ips: Vec<PodIp>,
     start_time: Option<Timestamp>,
     nominated_node_name: Option<Arc<str>>,
-    conditions: Vec<Condition>,
+    conditions: Vec<PodCondition>,
     container_statuses: Vec<ContainerStatus>,
     init_container_statuses: Vec<ContainerStatus>,
 }
@@ -108,21 +110,21 @@ struct PodIp {
     ip: Box<str>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Condition {
-    r#type: Box<str>,
-    status: Box<str>,
-    reason: Box<str>,
-    message: Box<str>,
-    last_transition_time: Option<Timestamp>,
-}
-
 impl Status {
     fn outcome(&self) -> Outcome {
         let conditions = self.conditions.iter().filter(|_| self.phase == Phase::Failed);
         let conditions = conditions.map(|condition| (&*condition.r#type, &*condition.status));
         Outcome::new(&self.container_statuses, &self.init_container_statuses, conditions)
+    }
+
+    fn launch(&self) -> Launch {
+        let container = self.container_statuses.first();
+        Launch {
+            conditions: self.conditions.as_slice().into(),
+            verdict: Cause { reason: self.reason.clone(), message: self.message.clone(), exit_code: 0 },
+            waiting: container.and_then(ContainerStatus::waiting),
+            terminated: container.and_then(ContainerStatus::terminated),
+        }
     }
 }
 
@@ -192,6 +194,7 @@ impl From<Pod> for PodSummary {
         Self {
             claims: spec.volumes.iter().filter_map(|volume| volume.claim(&metadata.name)).collect(),
             outcome: metadata.controller_key("Job").map(|_| Box::new(status.outcome())),
+            launch: metadata.controller_key("VirtualMachineInstance").map(|_| Box::new(status.launch())),
             named_ports: spec.named_ports(),
             host_network: spec.host_network,
             host_ports: spec.host_ports(),

@@ -1,0 +1,75 @@
+//! Gives each VirtualMachineInstance its one Pod, and reports how that fares.
+
+mod object;
+mod plan;
+mod pod;
+mod resources;
+mod status;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+pub use object::{Instance, Phase};
+use plan::Observed;
+use skerry_reconcile::{
+    Change, Informer, Key, Projection, Queue,
+    kinds::{Claim, PodSummary},
+};
+
+use crate::{
+    CONCURRENCY, Context,
+    executor::{Error, Executor, Subject},
+};
+
+struct Controller {
+    instances: Informer<Instance>,
+    pods: Informer<PodSummary>,
+    claims: Informer<Claim>,
+    queue: Queue,
+    executor: Executor,
+}
+
+pub async fn run(context: &Context) {
+    let controller = Arc::new(Controller {
+        instances: context.informers.get(),
+        pods: context.informers.get(),
+        claims: context.informers.get(),
+        queue: Queue::default(),
+        executor: Executor::new(context, "virtualmachine-controller"),
+    });
+    tokio::join!(controller.instances.synced(), controller.pods.synced(), controller.claims.synced());
+    let (queue, for_pods, for_claims) = (controller.queue.clone(), controller.clone(), controller.clone());
+    let _instances = controller.instances.subscribe(move |change| queue.add(change.object.metadata.key()));
+    let _pods = controller.pods.subscribe(move |change| for_pods.pod_changed(&change));
+    let _claims = controller.claims.subscribe(move |change| for_claims.claim_changed(&change));
+    controller.queue.run("VirtualMachineInstance", CONCURRENCY, |key| controller.clone().reconcile(key)).await;
+}
+
+impl Controller {
+    fn pod_changed(&self, change: &Change<'_, PodSummary>) {
+        let revisions = change.old.into_iter().chain(change.new);
+        let owners = revisions.filter_map(|pod| pod.metadata.controller_key(&Instance::RESOURCE.kind));
+        owners.for_each(|key| self.queue.add(key));
+    }
+
+    fn claim_changed(&self, change: &Change<'_, Claim>) {
+        let neighbours = self.instances.in_namespace(&change.object.metadata.namespace);
+        let waiting = neighbours.iter().filter(|instance| instance.status.phase <= Phase::Pending);
+        waiting.for_each(|instance| self.queue.add(instance.metadata.key()));
+    }
+
+    async fn reconcile(self: Arc<Self>, key: Key) -> Result<(), Error> {
+        let Some(instance) = self.instances.get(&key) else { return Ok(()) };
+        let meta = &instance.metadata;
+        let pod = self.pods.get(&Key::new(&meta.namespace, &pod::name(meta)));
+        let has_claim = |name: &str| {
+            self.claims.get(&Key::new(&meta.namespace, name)).is_some_and(|claim| !claim.metadata.is_deleting())
+        };
+        let pod = pod.as_deref().filter(|pod| pod.metadata.is_controlled_by(meta));
+        let observed = Observed { instance: &instance, pod, has_claim: &has_claim };
+        let recheck = |delay| self.queue.add_after(key.clone(), delay);
+        let subject = Subject { resource: Instance::RESOURCE, meta, recheck: &recheck };
+        let report = |write: &_, cause: &_| plan::plan_failure(&instance, write, cause, Timestamp::now());
+        self.executor.execute_or_report(&subject, plan::plan(&observed, Timestamp::now()), report).await
+    }
+}
