@@ -75,6 +75,11 @@ impl Write {
         Self::new(resource, object.key(), Verb::Patch(Patch::Merge(patch)))
     }
 
+    pub fn add_finalizer(resource: Resource, object: &Meta, finalizer: &str) -> Self {
+        let all: Vec<_> = object.finalizers.iter().map(|held| &**held).chain([finalizer]).collect();
+        Self::set_metadata(resource, object, "finalizers", all)
+    }
+
     pub fn remove_finalizer(resource: Resource, object: &Meta, finalizer: &str) -> Self {
         let others: Vec<_> = object.finalizers.iter().filter(|held| &***held != finalizer).collect();
         Self::set_metadata(resource, object, "finalizers", others)

@@ -1,6 +1,10 @@
 //! The controllers of the `kubevirt.io` group.
 
+mod backoff;
 mod instance;
+mod machine;
+mod profile;
+mod replica_set;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::Value;
@@ -8,7 +12,7 @@ use serde_json::Value;
 use crate::Context;
 
 pub async fn run(context: &Context) {
-    tokio::join!(instance::run(context));
+    tokio::join!(instance::run(context), machine::run(context), replica_set::run(context));
 }
 
 /// The first `digits` hexadecimal digits of a hash of `text`.

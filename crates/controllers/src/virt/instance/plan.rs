@@ -53,8 +53,7 @@ fn launch(Observed { instance, has_claim, .. }: &Observed<'_>, now: Timestamp) -
     }
     let mut actions = Vec::new();
     if !meta.has_finalizer(Instance::FINALIZER) {
-        let finalizers: Vec<_> = meta.finalizers.iter().map(|held| &**held).chain([Instance::FINALIZER]).collect();
-        actions.push(Write::set_metadata(Instance::RESOURCE, meta, "finalizers", finalizers).into());
+        actions.push(Write::add_finalizer(Instance::RESOURCE, meta, Instance::FINALIZER).into());
     }
     let event = Event::normal("SuccessfulCreate", format!("Created virtual machine pod {}", pod::name(meta)));
     let create = Write::create(PodSummary::RESOURCE, &meta.namespace, pod::render(meta, &spec));
