@@ -5,6 +5,8 @@ mod plan;
 mod pod;
 mod resources;
 mod status;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

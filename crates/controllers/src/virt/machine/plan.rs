@@ -55,7 +55,8 @@ pub fn plan(observed: &Observed<'_>, now: Timestamp) -> Vec<Action> {
     let meta = &observed.machine.metadata;
     // While it is orphaning, the garbage collector is about to release the instance.
     if meta.is_deleting() && (observed.instance().is_none() || meta.has_finalizer("orphan")) {
-        let release = meta.has_finalizer(FINALIZER).then(|| Write::remove_finalizer(Machine::RESOURCE, meta, FINALIZER));
+        let release =
+            meta.has_finalizer(FINALIZER).then(|| Write::remove_finalizer(Machine::RESOURCE, meta, FINALIZER));
         return Vec::from_iter(release.map(Action::from));
     }
     let preparations = prepare(observed);
@@ -156,5 +157,7 @@ fn stop(Instance { metadata, .. }: &Instance) -> Action {
     let message = format!("Stopped the virtual machine by deleting the instance {}", metadata.name);
     // Not if it has been released from its machine meanwhile.
     let options = json!({"preconditions": {"resourceVersion": metadata.resource_version.to_string()}});
-    Write::delete_with(Instance::RESOURCE, metadata, options).announcing(Event::normal("SuccessfulDelete", message)).into()
+    Write::delete_with(Instance::RESOURCE, metadata, options)
+        .announcing(Event::normal("SuccessfulDelete", message))
+        .into()
 }

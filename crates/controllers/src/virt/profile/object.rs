@@ -32,22 +32,30 @@ impl Role {
 }
 
 /// One of the four kinds: instancetypes and then preferences, each first namespaced and then cluster-scoped.
-#[derive(Debug, Default, Deserialize)]
+pub struct Profile<const KIND: u8>(Content);
+
+#[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Profile<const KIND: u8> {
+struct Content {
     metadata: Meta,
     spec: Box<RawValue>,
 }
 
 impl<const KIND: u8> Profile<KIND> {
     pub fn content(&self) -> (Meta, Value) {
-        (self.metadata.clone(), serde_json::from_str(self.spec.get()).unwrap_or_default())
+        (self.0.metadata.clone(), serde_json::from_str(self.0.spec.get()).unwrap_or_default())
+    }
+}
+
+impl<'de, const KIND: u8> Deserialize<'de> for Profile<KIND> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Content::deserialize(deserializer).map(Self)
     }
 }
 
 impl<const KIND: u8> Object for Profile<KIND> {
     fn meta(&self) -> &Meta {
-        &self.metadata
+        &self.0.metadata
     }
 }
 

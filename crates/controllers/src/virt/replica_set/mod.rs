@@ -37,7 +37,10 @@ pub async fn run(context: &Context) {
     let (queue, this) = (controller.queue.clone(), controller.clone());
     let _sets = controller.sets.subscribe(move |change| queue.add(change.object.metadata.key()));
     let _instances = controller.instances.subscribe(move |change| this.instance_changed(&change));
-    controller.queue.run("VirtualMachineInstanceReplicaSet", CONCURRENCY, |key| controller.clone().reconcile(key)).await;
+    controller
+        .queue
+        .run("VirtualMachineInstanceReplicaSet", CONCURRENCY, |key| controller.clone().reconcile(key))
+        .await;
 }
 
 impl Controller {
@@ -58,6 +61,10 @@ impl Controller {
         let ReplicaSet { metadata, spec, .. } = set;
         let mut owned = self.instances.owned_by(&metadata.uid);
         owned.retain(|it| it.metadata.namespace == metadata.namespace && it.metadata.is_controlled_by(metadata));
-        Observed { set, owned, uncontrolled: ownership::adoptable(&self.instances, &metadata.namespace, &spec.selector) }
+        Observed {
+            set,
+            owned,
+            uncontrolled: ownership::adoptable(&self.instances, &metadata.namespace, &spec.selector),
+        }
     }
 }

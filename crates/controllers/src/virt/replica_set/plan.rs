@@ -106,7 +106,8 @@ fn create(ReplicaSet { metadata, spec, .. }: &ReplicaSet, failed_starts: u32) ->
     let mut instance = spec.template.pod(&ReplicaSet::RESOURCE.controller_reference(metadata));
     instance["metadata"]["finalizers"] = json!([Instance::FINALIZER]);
     if failed_starts > 0 {
-        instance["metadata"]["annotations"][FAILED_STARTS] = json!(format!("{failed_starts}/{}", spec.template.hash(0)));
+        instance["metadata"]["annotations"][FAILED_STARTS] =
+            json!(format!("{failed_starts}/{}", spec.template.hash(0)));
     }
     let event = Event::normal("SuccessfulCreate", "Created virtual machine instance: ");
     Write::create(Instance::RESOURCE, &metadata.namespace, instance).announcing(event)
@@ -133,6 +134,7 @@ fn report(observed: &Observed<'_>, failure: Option<Condition>, now: Timestamp) -
     }
     let paused = spec.paused.then(|| Condition::new("ReplicaPaused", "True", "Paused", "Scaling is paused", now));
     status.conditions.put("ReplicaPaused", paused);
-    let write = (status != *old).then(|| Write::merge_status(ReplicaSet::RESOURCE, metadata, json!({"status": status})));
+    let write =
+        (status != *old).then(|| Write::merge_status(ReplicaSet::RESOURCE, metadata, json!({"status": status})));
     Vec::from_iter(write.map(Action::from))
 }

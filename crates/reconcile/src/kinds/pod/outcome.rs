@@ -61,7 +61,8 @@ impl Outcome {
     ) -> Self {
         let all = || containers.iter().chain(init_containers);
         let ends: Option<Vec<_>> = all().map(|container| container.state.terminated.as_ref()?.finished_at).collect();
-        let exit_codes = all().filter_map(|status| Some((status.name.clone(), status.state.terminated.as_ref()?.exit_code)));
+        let exit_codes =
+            all().filter_map(|status| Some((status.name.clone(), status.state.terminated.as_ref()?.exit_code)));
         Self {
             restarts: all().filter_map(|status| status.restart_count.try_into().ok()).fold(0, u32::saturating_add),
             finished_at: ends.into_iter().flatten().max(),
