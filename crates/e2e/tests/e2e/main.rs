@@ -62,6 +62,7 @@ mod subresources;
 mod supervisor;
 mod variants;
 mod virtctl;
+mod vm_control;
 mod volume_protection;
 mod volumes;
 mod writes;
