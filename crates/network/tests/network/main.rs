@@ -2,6 +2,7 @@
 
 mod api;
 mod exposure;
+mod guests;
 mod ingress;
 mod machine;
 mod pods;

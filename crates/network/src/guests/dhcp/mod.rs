@@ -114,3 +114,6 @@ fn search_list(domains: &[String], room: usize) -> Vec<u8> {
     list.truncate(fitting);
     list
 }
+
+#[cfg(test)]
+mod tests;
