@@ -17,6 +17,7 @@ mod event_expiry;
 mod garbage;
 mod garbage_kinds;
 mod guest_hardware;
+mod guest_network;
 mod guest_replicas;
 mod guest_story;
 mod helm;

@@ -16,7 +16,11 @@ fn lease(hostname: &str, searches: Vec<String>) -> Lease {
     let binding = Binding::Masquerade { range: None, ports: Vec::new() };
     let addressing = Addressing::of(&binding, &Config::default(), Ipv4Addr::new(10, 42, 0, 2)).unwrap();
     let nameservers = vec![Ipv4Addr::new(10, 43, 0, 10)];
-    Lease { guest: Guest { binding, mac: MAC, hostname: hostname.into(), nameservers, searches }, addressing, mtu: 1400 }
+    Lease {
+        guest: Guest { binding, mac: MAC, hostname: hostname.into(), nameservers, searches },
+        addressing,
+        mtu: 1400,
+    }
 }
 
 fn request(kind: u8, current: [u8; 4], options: &[(u8, [u8; 4])]) -> Vec<u8> {
