@@ -1,5 +1,6 @@
 //! Turns a layer's tar stream into a lower directory for overlayfs.
 
+mod lookup;
 mod stack;
 mod writer;
 

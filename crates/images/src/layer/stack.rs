@@ -1,5 +1,6 @@
 //! The view that a container will have of a stack of layers.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io;
@@ -12,7 +13,7 @@ use crate::error::{if_found, invalid_data};
 
 pub(super) const OPAQUE_XATTR: &str = "trusted.overlay.opaque";
 const MAX_DEPTH: usize = 256;
-const MAX_SYMLINKS: usize = 40;
+pub(super) const MAX_SYMLINKS: usize = 40;
 
 /// The layer being written, on top of those it builds on.
 pub(super) struct Stack {
@@ -40,6 +41,11 @@ impl Stack {
         Self { layers: std::iter::once(top.to_owned()).chain(below.iter().rev().cloned()).collect() }
     }
 
+    /// `layers` come topmost first.
+    pub fn of(layers: &[PathBuf]) -> Self {
+        Self { layers: layers.to_vec() }
+    }
+
     pub fn top(&self) -> &Path {
         &self.layers[0]
     }
@@ -61,6 +67,18 @@ impl Stack {
             }
         }
         Ok(None)
+    }
+
+    /// The names that show in `directory`.
+    pub fn list(&self, directory: &Directory) -> io::Result<BTreeSet<OsString>> {
+        let mut names = BTreeSet::new();
+        for &layer in &directory.layers {
+            for entry in fs::read_dir(self.layers[layer].join(&directory.path))? {
+                let name = entry?.file_name();
+                names.extend(self.find(directory, &name)?.map(|_| name));
+            }
+        }
+        Ok(names)
     }
 
     pub fn enter(&self, parent: &Directory, name: impl AsRef<Path>) -> io::Result<Directory> {
