@@ -51,6 +51,8 @@ pub struct Security {
     pub no_new_privileges: bool,
     /// Gives it the host's devices and cgroups, and `/proc` and `/sys` unmasked and writable.
     pub privileged: bool,
+    /// Devices of the host for which it gets nodes of its own, which belong to its user.
+    pub devices: Vec<PathBuf>,
 }
 
 /// Which processes a container sees.
@@ -143,6 +145,7 @@ pub(crate) fn config(spec: &ContainerSpec, user: &User, cgroup: &Path, host: Hos
     } else {
         linux["maskedPaths"] = json!(MASKED_PATHS);
         linux["readonlyPaths"] = json!(READ_ONLY_PATHS);
+        devices::grant(linux, &security.devices, user);
     }
     if let Some(profile) = security.seccomp.profile(granted) {
         linux["seccomp"] = profile;

@@ -31,6 +31,7 @@ pub fn confinement(pod: &Pod, container: &Container, profiles: &Path) -> Result<
         read_only_root: own.read_only_root_filesystem,
         no_new_privileges: own.allow_privilege_escalation == Some(false),
         privileged: own.privileged,
+        devices: Vec::new(),
     })
 }
 
