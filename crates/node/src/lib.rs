@@ -19,6 +19,7 @@ mod residents;
 mod stats;
 mod storage;
 mod streams;
+mod vm;
 
 pub use images::ImageCollection;
 pub use machine::default_name;

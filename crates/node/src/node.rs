@@ -13,6 +13,7 @@ use crate::context::Context;
 use crate::images::{self, ImageCollection};
 use crate::machine::Machine;
 use crate::objects::Objects;
+use crate::pod::container;
 use crate::pods::Pods;
 use crate::pressure::{self, Pressure, Thresholds};
 use crate::storage::{self, Storage};
@@ -131,8 +132,5 @@ async fn release_strays(context: &Context, tasks: &[Task], sandboxes: &[String])
     let sandboxes: HashSet<_> = sandboxes.iter().map(String::as_str).collect();
     context.network.retain(|uid| sandboxes.contains(uid)).await?;
     let tasks: HashSet<_> = tasks.iter().map(|task| task.id().to_string()).collect();
-    let images = context.images.clone();
-    let unpin =
-        move || images.pin_owners()?.iter().filter(|id| !tasks.contains(*id)).try_for_each(|id| images.unpin(id));
-    Ok(files::blocking(unpin).await?)
+    container::unpin_tasks(context, move |id| !tasks.contains(id)).await
 }

@@ -32,8 +32,7 @@ pub(crate) fn below(dir: &Path) -> Vec<Value> {
 pub(crate) fn grant(linux: &mut Value, paths: &[PathBuf], user: &User) {
     let mut nodes = Vec::new();
     for mut node in paths.iter().filter_map(|path| describe(path.to_str()?, &fs::metadata(path).ok()?)) {
-        let rule =
-            json!({"allow": true, "type": node["type"], "major": node["major"], "minor": node["minor"], "access": "rwm"});
+        let rule = json!({"allow": true, "type": node["type"], "major": node["major"], "minor": node["minor"], "access": "rwm"});
         linux["resources"]["devices"].as_array_mut().into_iter().for_each(|rules| rules.push(rule.clone()));
         (node["uid"], node["gid"], node["fileMode"]) = (user.uid.into(), user.gid.into(), 0o600.into());
         nodes.push(node);

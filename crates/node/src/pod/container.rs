@@ -6,28 +6,40 @@ use skerry_images::{Image, ImageConfig};
 use skerry_runtime::{ContainerSpec, Mount, Processes, Stdio, Task, TaskId, files};
 
 use super::env::{Environment, Sources, services};
+use super::image::Fetched;
 use super::spec::{Container, Pod};
 use super::state::{Note, Problem};
 use super::volume::{self, PodDir};
 use super::{limits, names, sandbox, security, support, termination};
-use crate::Error;
 use crate::context::Context;
+use crate::{Error, vm};
 
 pub const BAD_CONFIG: &str = "CreateContainerConfigError";
 pub const CREATE_FAILED: &str = "CreateContainerError";
 
 /// What a run needs beside its spec.
 pub struct Ingredients {
-    pub image: Image,
+    pub fetched: Fetched,
     pub address: Ipv4Addr,
     pub volumes: PodDir,
-    pub note: Note,
     /// Absent if the process whose namespace it should share is not running.
     pub processes: Option<Processes>,
 }
 
-pub async fn start(context: &Context, pod: &Pod, index: usize, with: Ingredients) -> Result<Task, Problem> {
-    let (container, Ingredients { image, address, volumes, note, processes }) = (pod.container(index), with);
+/// Completes `note`, and stores it with the task.
+pub async fn start(
+    context: &Context,
+    pod: &Pod,
+    index: usize,
+    with: Ingredients,
+    note: &mut Note,
+) -> Result<Task, Problem> {
+    let (container, Ingredients { fetched, address, volumes, processes }) = (pod.container(index), with);
+    let image = match fetched {
+        Fetched::Image(image) => *image,
+        Fetched::Guest(materials) => return Box::pin(vm::start(context, pod, index, *materials, &volumes, note)).await,
+    };
+    (note.image_id, note.stop_signal) = (image.status_id().to_owned(), image.config.stop_signal.clone());
     let unsupported = support::blocking(pod, container);
     if !unsupported.is_empty() {
         return Err(Problem::new(BAD_CONFIG, format!("Skerry does not support {}", unsupported.join(", "))));
@@ -41,10 +53,16 @@ pub async fn start(context: &Context, pod: &Pod, index: usize, with: Ingredients
     let mounts = mounts.map_err(|error| Problem::new(BAD_CONFIG, error))?;
     let spec = ContainerSpec { mounts, processes, ..describe(context, pod, index, &image, environment)? };
     let _turn = context.launches.acquire().await;
+    launch(context, spec, vec![image], note).await
+}
+
+/// Pins the images for as long as the task holds anything. The caller has a turn at [`Context::launches`].
+pub async fn launch(context: &Context, spec: ContainerSpec, images: Vec<Image>, note: &Note) -> Result<Task, Problem> {
     let id = TaskId::random();
     let launch = async {
-        let (images, owner) = (context.images.clone(), id.clone());
-        files::blocking(move || images.pin(owner.as_str(), &image)).await?;
+        let (store, task) = (context.images.clone(), id.clone());
+        let pin = move |(number, image)| store.pin(&format!("{task}.{number}"), &image);
+        files::blocking(move || images.into_iter().enumerate().try_for_each(pin)).await?;
         Ok::<_, Error>(context.runtime.run(id.clone(), spec, serde_json::json!(note)).await?)
     };
     match launch.await {
@@ -65,8 +83,16 @@ pub async fn remove(context: &Context, task: &Task) -> Result<(), Error> {
 }
 
 async fn unpin(context: &Context, id: &TaskId) -> Result<(), Error> {
-    let (images, owner) = (context.images.clone(), id.clone());
-    Ok(files::blocking(move || images.unpin(owner.as_str())).await?)
+    let id = id.clone();
+    unpin_tasks(context, move |task| task == id.as_str()).await
+}
+
+/// Drops all pins of the tasks whose ids are chosen.
+pub async fn unpin_tasks(context: &Context, choose: impl Fn(&str) -> bool + Send + 'static) -> Result<(), Error> {
+    let images = context.images.clone();
+    let is_chosen = move |owner: &&String| owner.split('.').next().is_some_and(&choose);
+    let unpin = move || images.pin_owners()?.iter().filter(is_chosen).try_for_each(|owner| images.unpin(owner));
+    Ok(files::blocking(unpin).await?)
 }
 
 pub fn base_environment(context: &Context) -> Environment {

@@ -6,20 +6,56 @@ use k8s_openapi::api::core::v1::Secret;
 use skerry_images::{Credential, Image, Reference};
 use skerry_reconcile::{Event, Key, Resource};
 
-use super::spec::{Container, Pod, PullPolicy};
+use super::spec::{Pod, PullPolicy};
 use super::state::Problem;
 use crate::context::Context;
+use crate::vm;
 
 pub const PULL_FAILED: &str = "ErrImagePull";
 const NEVER_PULL: &str = "ErrImageNeverPull";
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub name: String,
+    pub policy: PullPolicy,
+}
+
+/// What a run is made from.
+pub enum Fetched {
+    Image(Box<Image>),
+    Guest(Box<vm::Materials>),
+}
+
+pub async fn fetch_for(
+    context: &Context,
+    pod: &Pod,
+    index: usize,
+    report: &(dyn Fn(Event) + Sync),
+) -> Result<Fetched, Problem> {
+    let container = pod.container(index);
+    let request = Request { name: container.image.clone(), policy: container.image_pull_policy };
+    Ok(match vm::instance_of(pod, index) {
+        Some(instance) => Fetched::Guest(Box::new(vm::Materials::gather(context, pod, &instance, report).await?)),
+        None => Fetched::Image(Box::new(fetch(context, pod, &request, report).await?)),
+    })
+}
+
 pub async fn fetch(
     context: &Context,
     pod: &Pod,
-    container: &Container,
+    request: &Request,
     report: &(dyn Fn(Event) + Sync),
 ) -> Result<Image, Problem> {
-    let name = &container.image;
+    let found = find(context, pod, request, report).await;
+    found.map_err(|problem| Problem { image: Some(request.clone()), ..problem })
+}
+
+async fn find(
+    context: &Context,
+    pod: &Pod,
+    Request { name, policy }: &Request,
+    report: &(dyn Fn(Event) + Sync),
+) -> Result<Image, Problem> {
     let refuse = |event, reason, message: String| {
         report(Event::warning(event, message.clone()));
         Problem::new(reason, message)
@@ -30,7 +66,7 @@ pub async fn fetch(
     let present = context.images.get(&reference).map_err(|error| {
         refuse("InspectFailed", "ImageInspectError", format!("Failed to inspect image {name:?}: {error}"))
     })?;
-    match (container.image_pull_policy, present) {
+    match (policy, present) {
         (PullPolicy::IfNotPresent | PullPolicy::Never, Some(image)) => {
             report(Event::normal("Pulled", format!("Container image {name:?} already present on machine")));
             Ok(image)
@@ -83,8 +119,8 @@ async fn read_credentials(context: &Context, key: &Key) -> Result<Vec<Credential
 }
 
 /// Whether importing the image would solve this problem.
-pub fn import_would_help(container: &Container, problem: &Problem) -> bool {
-    [PULL_FAILED, NEVER_PULL].contains(&problem.reason) && container.image_pull_policy != PullPolicy::Always
+pub fn import_would_help(request: &Request, problem: &Problem) -> bool {
+    [PULL_FAILED, NEVER_PULL].contains(&problem.reason) && request.policy != PullPolicy::Always
 }
 
 /// Waits until the image is in the store. Where that cannot be watched, the back-off finds it.

@@ -1,14 +1,14 @@
 //! The life of one pod.
 
-mod container;
+pub mod container;
 mod downward;
 mod env;
 #[cfg(test)]
 mod fixture;
-mod image;
+pub mod image;
 mod lifecycle;
-mod limits;
-mod names;
+pub mod limits;
+pub mod names;
 mod plan;
 pub mod sandbox;
 mod security;
@@ -22,5 +22,5 @@ pub mod volume;
 mod worker;
 
 pub use spec::Pod;
-pub use state::{Failure, Note};
+pub use state::{Failure, Note, Problem};
 pub use worker::{ContainerView, Leftovers, View, Wanted, work};

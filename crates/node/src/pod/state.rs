@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use skerry_runtime::{Exit, TaskId};
 
 use super::container::BAD_CONFIG;
+use super::image;
 use crate::probe::{HookKind, ProbeKind};
+use crate::vm;
 
 #[derive(Clone, Debug, Default)]
 pub struct PodState {
@@ -22,6 +24,15 @@ pub struct PodState {
     /// The API no longer has the pod.
     pub gone: bool,
     pub failure: Option<Failure>,
+    /// A virtual machine's, once its QEMU has answered this server.
+    pub guest: Option<GuestState>,
+}
+
+#[derive(Clone, Debug)]
+pub struct GuestState {
+    pub halt: Option<vm::Halt>,
+    /// Why it runs without KVM, if it does.
+    pub emulation: Option<String>,
 }
 
 /// Why the node ends a pod that would have gone on.
@@ -100,11 +111,13 @@ pub enum Step {
 pub struct Problem {
     pub reason: &'static str,
     pub message: String,
+    /// The image that is missing. A virtual machine's is not the one that its container names.
+    pub image: Option<image::Request>,
 }
 
 impl Problem {
     pub fn new(reason: &'static str, message: impl ToString) -> Self {
-        Self { reason, message: message.to_string() }
+        Self { reason, message: message.to_string(), image: None }
     }
 }
 
@@ -177,6 +190,8 @@ pub struct Note {
     pub image: String,
     pub image_id: String,
     pub stop_signal: String,
+    /// Present if the process is QEMU.
+    pub guest: Option<Box<vm::Record>>,
 }
 
 impl Note {

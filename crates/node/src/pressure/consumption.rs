@@ -11,6 +11,7 @@ use crate::pod::Pod;
 use crate::pod::volume::PodDir;
 use crate::pod::volume::spec::Source;
 use crate::residents::Resident;
+use crate::vm;
 
 /// Amounts by the name of the container or the volume.
 pub struct Consumption {
@@ -34,8 +35,13 @@ impl Consumption {
                 return Self { pod, containers: containers.collect(), volumes: HashMap::new() };
             }
         };
-        let containers = resident.runs().map(|(it, task)| (it.name.clone(), amount(task.disk_usage()))).collect();
         let dir = PodDir::of(context, &pod);
+        let mut containers: HashMap<_, _> =
+            resident.runs().map(|(it, task)| (it.name.clone(), amount(task.disk_usage()))).collect();
+        // A guest's overlays are to QEMU what its writable layer is to another container.
+        if let Some(qemu) = pod.mains().find(|index| vm::instance_of(&pod, *index).is_some()) {
+            *containers.entry(pod.container(qemu).name.clone()).or_default() += amount(tree::disk_usage(&dir.guest()));
+        }
         let volumes =
             pod.spec.volumes.iter().filter(|it| matches!(&it.source, Source::EmptyDir(dir) if dir.is_on_disk()));
         let volumes = volumes.map(|it| (it.name.clone(), amount(tree::disk_usage(&dir.root(it))))).collect();

@@ -72,6 +72,10 @@ impl Storage {
         self.changes.clone()
     }
 
+    pub fn requested_bytes(&self, claim: &Key) -> Option<u64> {
+        self.claims.get(claim)?.spec.resources.requests.storage?.to_units().try_into().ok()
+    }
+
     /// With an `owner`, the claim must be that pod's own.
     pub fn locate(&self, key: &Key, owner: Option<&Meta>) -> Result<Location, Unusable> {
         let claim = self.claims.get(key).ok_or_else(|| Unusable::Missing(key.name.to_string()))?;

@@ -35,7 +35,11 @@ async fn exec(
     query: Pairs,
     mut request: Parts,
 ) -> Result<Response, Refusal> {
-    let (task, options) = (running(&pods, path).await?, options(&query));
+    let ((task, runs_qemu), options) = (running(&pods, path).await?, options(&query));
+    if runs_qemu {
+        let message = "cannot run a command in a virtual machine's container; use the guest's console or SSH";
+        return Err((StatusCode::BAD_REQUEST, message.into()));
+    }
     let args: Vec<_> = values(&query, "command").map(String::from).collect();
     let accepted = skerry_streams::command::accept(&mut request, options);
     switch(accepted, move |session| command::exec(task, args, options.tty, session))
@@ -47,7 +51,7 @@ async fn attach(
     query: Pairs,
     mut request: Parts,
 ) -> Result<Response, Refusal> {
-    let task = running(&pods, path).await?;
+    let (task, _) = running(&pods, path).await?;
     switch(skerry_streams::command::accept(&mut request, options(&query)), |session| command::attach(task, session))
 }
 
@@ -75,9 +79,10 @@ fn options(query: &Pairs) -> Options {
     Options { stdin: flag("stdin"), stdout: flag("stdout"), stderr: flag("stderr"), tty: flag("tty") }
 }
 
-async fn running(pods: &Pods, Path((namespace, pod, name)): ContainerPath) -> Result<Task, Refusal> {
+/// The task, and whether it is QEMU.
+async fn running(pods: &Pods, Path((namespace, pod, name)): ContainerPath) -> Result<(Task, bool), Refusal> {
     let container = find_container(pods, &Key::new(&namespace, &pod), &name).await?;
-    let task = container.latest.filter(|task| !task.has_ended());
+    let task = container.latest.filter(|task| !task.has_ended()).map(|task| (task, container.runs_qemu));
     task.ok_or_else(|| (StatusCode::BAD_REQUEST, format!("container {name:?} in pod {pod:?} is not running")))
 }
 

@@ -1,4 +1,4 @@
-//! Connects a client to ports on a pod's own loopback.
+//! Connects a client to ports on a pod's own loopback, or of the guest that it runs.
 
 use std::fs::File;
 use std::io;
@@ -17,7 +17,7 @@ use tokio::task::JoinSet;
 
 use crate::pod::View;
 
-/// On loopback, only a server whose backlog is full takes any time.
+/// Only a server whose backlog is full, or a guest that is silent, takes any time.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Target {
@@ -50,14 +50,22 @@ impl Target {
         if self.view.has_changed().is_err() || !self.sandbox.is_intact() {
             return Err(io::Error::other("the pod is not running"));
         }
-        let namespace = self.sandbox.pin(Namespace::Network);
-        let (v4, v6) = files::blocking(move || sockets_in(namespace.as_deref())).await?;
-        let server = match (v4.connect((Ipv4Addr::LOCALHOST, port).into()).await, v6) {
-            (Err(first), Some(v6)) => v6.connect((Ipv6Addr::LOCALHOST, port).into()).await.map_err(|_| first),
-            (connected, _) => connected,
-        }?;
+        let guest = self.view.borrow().values().find_map(|container| Some(container.guest.as_ref()?.address));
+        let server = match guest {
+            Some(address) => TcpStream::connect((address, port)).await?,
+            None => self.connect_on_loopback(port).await?,
+        };
         server.set_nodelay(true)?;
         Ok(server)
+    }
+
+    async fn connect_on_loopback(&self, port: u16) -> io::Result<TcpStream> {
+        let namespace = self.sandbox.pin(Namespace::Network);
+        let (v4, v6) = files::blocking(move || sockets_in(namespace.as_deref())).await?;
+        match (v4.connect((Ipv4Addr::LOCALHOST, port).into()).await, v6) {
+            (Err(first), Some(v6)) => v6.connect((Ipv6Addr::LOCALHOST, port).into()).await.map_err(|_| first),
+            (connected, _) => connected,
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 use skerry_network::CLUSTER_DOMAIN;
+use skerry_runtime::Sandbox;
 
 use super::super::spec::{DnsPolicy, Pod};
 
@@ -16,8 +17,8 @@ const SEARCH_LINE: usize = 2048;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Resolver {
-    nameservers: Vec<String>,
-    searches: Vec<String>,
+    pub nameservers: Vec<String>,
+    pub searches: Vec<String>,
     /// Each is `name` or `name:value`.
     options: Vec<String>,
 }
@@ -28,6 +29,11 @@ impl Resolver {
         let mut host = Self::parse(&String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()));
         host.nameservers.retain(|server| reaches_loopback || !server.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()));
         host
+    }
+
+    /// What the containers in this sandbox are told.
+    pub fn of_sandbox(sandbox: &Sandbox) -> Self {
+        Self::of_host(&sandbox.dir().join("resolv.conf"), true)
     }
 
     fn parse(text: &str) -> Self {

@@ -4,10 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::super::lifecycle::{Lifecycle, Phase};
 use super::super::spec::Role;
-use super::super::state::SandboxState;
+use super::super::state::{GuestState, SandboxState};
 use super::Status;
+use crate::vm::Halt;
 
 const OURS: [&str; 5] = ["PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"];
+const OF_GUEST: [&str; 2] = ["kubevirt.io/virtual-machine-unpaused", "kubevirt.io/hardware-accelerated"];
 const DISRUPTED: &str = "DisruptionTarget";
 const BY_NODE: &str = "TerminationByKubelet";
 
@@ -29,7 +31,7 @@ impl Condition {
     }
 
     pub fn is_ours(&self) -> bool {
-        OURS.contains(&self.r#type.as_str()) || self.is_eviction()
+        OURS.iter().chain(&OF_GUEST).any(|kind| *kind == self.r#type) || self.is_eviction()
     }
 
     pub fn is_eviction(&self) -> bool {
@@ -55,29 +57,52 @@ impl Verdict {
 }
 
 pub fn update(status: &mut Status, life: Lifecycle<'_>, now: Timestamp) {
+    // These come first, since one of them is a readiness gate.
+    for (kind, verdict) in OF_GUEST.into_iter().zip(life.state.guest.iter().flat_map(of_guest)) {
+        set(status, kind, verdict, now);
+    }
     let sandbox = Verdict::plain(matches!(life.state.sandbox, SandboxState::Ready { .. }) && !status.phase.is_final());
     let containers = containers_ready(status, life);
-    let ready = if containers.holds { gates_open(life) } else { containers.clone() };
+    let ready = if containers.holds { gates_open(status, life) } else { containers.clone() };
     let verdicts = [sandbox, initialized(status, life), ready, containers, Verdict::plain(true)];
     let eviction = life.state.failure.iter().filter(|failure| failure.is_eviction).map(|failure| {
         (DISRUPTED, Verdict { holds: true, reason: Some(BY_NODE), message: Some(failure.message.clone()) })
     });
     for (kind, verdict) in OURS.into_iter().zip(verdicts).chain(eviction) {
-        let old = status.conditions.iter().position(|condition| condition.r#type == kind);
-        let unchanged = old.map(|index| &status.conditions[index]).filter(|old| old.is_true() == verdict.holds);
-        let new = Condition {
-            r#type: kind.to_owned(),
-            status: if verdict.holds { "True" } else { "False" }.to_owned(),
-            reason: verdict.reason.map(String::from),
-            message: verdict.message,
-            last_transition_time: unchanged.and_then(|old| old.last_transition_time).or(Some(now)),
-            observed_generation: status.observed_generation,
-        };
-        match old {
-            Some(index) => status.conditions[index] = new,
-            None => status.conditions.push(new),
-        }
+        set(status, kind, verdict, now);
     }
+}
+
+fn set(status: &mut Status, kind: &str, verdict: Verdict, now: Timestamp) {
+    let old = status.conditions.iter().position(|condition| condition.r#type == kind);
+    let unchanged = old.map(|index| &status.conditions[index]).filter(|old| old.is_true() == verdict.holds);
+    let new = Condition {
+        r#type: kind.to_owned(),
+        status: if verdict.holds { "True" } else { "False" }.to_owned(),
+        reason: verdict.reason.map(String::from),
+        message: verdict.message,
+        last_transition_time: unchanged.and_then(|old| old.last_transition_time).or(Some(now)),
+        observed_generation: status.observed_generation,
+    };
+    match old {
+        Some(index) => status.conditions[index] = new,
+        None => status.conditions.push(new),
+    }
+}
+
+fn of_guest(guest: &GuestState) -> [Verdict; 2] {
+    let halted = |reason, message: &str| Verdict::denied(reason, Some(message.into()));
+    let unpaused = match &guest.halt {
+        None => Verdict::plain(true),
+        Some(Halt::Paused) => halted("PausedByUser", "VMI was paused by user"),
+        Some(Halt::DiskError) => halted("PausedIOError", "QEMU paused the guest, since it cannot read or write a disk"),
+        Some(Halt::Other(state)) => halted("PausedByQEMU", &format!("QEMU stopped the guest in the state {state:?}")),
+    };
+    let accelerated = match &guest.emulation {
+        None => Verdict { reason: Some("KVM"), ..Verdict::plain(true) },
+        Some(why) => Verdict::denied("Emulation", Some(why.clone())),
+    };
+    [unpaused, accelerated]
 }
 
 fn initialized(status: &Status, life: Lifecycle<'_>) -> Verdict {
@@ -103,8 +128,8 @@ fn containers_ready(status: &Status, life: Lifecycle<'_>) -> Verdict {
     }
 }
 
-fn gates_open(life: Lifecycle<'_>) -> Verdict {
-    let objection = |gate: &String| match life.pod.status.conditions.iter().find(|found| found.r#type == *gate) {
+fn gates_open(status: &Status, life: Lifecycle<'_>) -> Verdict {
+    let objection = |gate: &String| match status.conditions.iter().find(|found| found.r#type == *gate) {
         Some(found) if found.is_true() => None,
         Some(found) => Some(format!("the status of pod readiness gate {gate:?} is not \"True\", but {}", found.status)),
         None => Some(format!("corresponding condition of pod readiness gate {gate:?} does not exist.")),

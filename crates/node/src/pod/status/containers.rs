@@ -100,8 +100,8 @@ fn waiting(life: Lifecycle<'_>, index: usize, now: Timestamp) -> State {
     let setback = container.setback.as_ref().filter(|setback| setback.image == spec.image);
     let problem = match (setback, &container.latest) {
         (Some(setback), _) if setback.problem.reason == PULL_FAILED && now >= back_off_shows_at(setback) => {
-            let message =
-                format!("Back-off pulling image {:?}: {PULL_FAILED}: {}", spec.image, setback.problem.message);
+            let image = setback.problem.image.as_ref().map_or(&spec.image, |request| &request.name);
+            let message = format!("Back-off pulling image {image:?}: {PULL_FAILED}: {}", setback.problem.message);
             Problem::new("ImagePullBackOff", message)
         }
         (Some(setback), _) => setback.problem.clone(),

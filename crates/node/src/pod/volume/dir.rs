@@ -14,7 +14,7 @@ use crate::context::Context;
 const VOLUMES: &str = "volumes";
 const SUB_PATHS: &str = "subpaths";
 
-/// Holds `volumes/NAME`, and `subpaths/CONTAINER.INDEX` for each mount that has a subPath.
+/// Holds `volumes/NAME`, `subpaths/CONTAINER.INDEX` for each mount that has a subPath, and a virtual machine's `guest`.
 #[derive(Clone)]
 pub struct PodDir {
     path: PathBuf,
@@ -35,6 +35,11 @@ impl PodDir {
                 self.path.join(VOLUMES).join(&volume.name)
             }
         }
+    }
+
+    /// A virtual machine's overlays, generated disks and sockets.
+    pub fn guest(&self) -> PathBuf {
+        self.path.join("guest")
     }
 
     pub fn sub_path(&self, container: &str, index: usize) -> PathBuf {

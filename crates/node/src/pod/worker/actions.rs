@@ -27,9 +27,8 @@ impl Worker {
             Action::FetchImage(index) => {
                 let (name, events) = (pod.container(index).image.clone(), self.events(Some(index)));
                 self.state.containers[index].step = Step::Fetching(name.clone());
-                let fetch = async move {
-                    Outcome::Image(index, name, image::fetch(&context, &pod, pod.container(index), &events).await)
-                };
+                let fetch =
+                    async move { Outcome::Image(index, name, image::fetch_for(&context, &pod, index, &events).await) };
                 self.slots[index].image_job = Some(Job(self.spawn(fetch)));
             }
             Action::DropImage(index) => {
@@ -53,27 +52,26 @@ impl Worker {
     fn start(&mut self, index: usize) {
         let container = &mut self.state.containers[index];
         let ready = (self.slots[index].image.take(), &self.state.sandbox, self.state.address);
-        let (Some(image), SandboxState::Ready { id }, Some(address)) = ready else {
+        let (Some(fetched), SandboxState::Ready { id }, Some(address)) = ready else {
             container.step = Step::Idle;
             return;
         };
         container.step = Step::Starting;
         let (context, pod, last) = (self.context.clone(), self.pod.clone(), container.latest.as_ref());
         let spec = pod.container(index);
-        let note = Note {
+        let mut note = Note {
             pod: pod.meta.uid.to_string(),
             sandbox: id.clone(),
             container: spec.name.clone(),
             attempt: last.map_or(0, |run| run.note.attempt + 1),
             streak: last.filter(|run| run.note.image == spec.image).map_or(0, |run| run.streak() + 1),
             image: spec.image.clone(),
-            image_id: image.status_id().to_owned(),
-            stop_signal: image.config.stop_signal.clone(),
+            ..Note::default()
         };
         let (volumes, processes) = (self.volumes.dir.clone(), self.processes_for(index));
-        let with = Ingredients { image, address, volumes, note: note.clone(), processes };
+        let with = Ingredients { fetched, address, volumes, processes };
         self.spawn(async move {
-            let launched = match container::start(&context, &pod, index, with).await {
+            let launched = match container::start(&context, &pod, index, with, &mut note).await {
                 Ok(task) => Ok((observe(&context, &pod, index, &task, note).await, task)),
                 Err(problem) => Err(problem),
             };
@@ -93,6 +91,7 @@ impl Worker {
         if has_ended {
             return self.clean_up(task, Cleanup::Release);
         }
+        self.attend_guest(index);
         self.resume_hooks(index);
         self.begin_probes(index);
         let (context, pod) = (self.context.clone(), self.pod.clone());

@@ -2,6 +2,7 @@
 
 mod actions;
 mod checks;
+mod guest;
 mod outcomes;
 mod recovery;
 mod reporting;
@@ -14,20 +15,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use skerry_images::Image;
 use skerry_reconcile::{Event, ObjectRef, Projection};
 use skerry_runtime::{Task, TaskId};
 use tokio::sync::{mpsc, watch};
 use tokio::task::{AbortHandle, JoinSet};
 
+use self::guest::Care;
 use self::outcomes::Outcome;
 use self::reporting::Reporting;
 use self::volumes::Volumes;
+use super::image::Fetched;
 use super::lifecycle::Lifecycle;
 use super::plan::plan;
 use super::state::{ContainerState, Failure, Note, PodState, VolumeState};
 use super::{Pod, container, support};
 use crate::context::Context;
+use crate::vm::Guest;
 
 /// The pod as the API last showed it.
 #[derive(Clone)]
@@ -50,7 +53,7 @@ pub struct Leftovers {
     pub runs: Vec<(Note, Task)>,
 }
 
-/// What requests for logs need to know, by container name. Empty until the worker has looked.
+/// What requests for logs and streams need to know, by container name. Empty until the worker has looked.
 pub type View = HashMap<String, ContainerView>;
 
 #[derive(Clone)]
@@ -59,6 +62,8 @@ pub struct ContainerView {
     /// The run that the status shows as the last state.
     pub last_ended: Option<Task>,
     pub waiting: Option<String>,
+    pub runs_qemu: bool,
+    pub guest: Option<Guest>,
 }
 
 /// Runs until the pod has gone from the API and from the machine.
@@ -124,11 +129,12 @@ struct Worker {
 /// What the worker holds for a container, beside its state.
 #[derive(Default)]
 struct Slot {
-    image: Option<Image>,
+    image: Option<Fetched>,
     /// Fetches the image, or waits for it to be imported.
     image_job: Option<Job>,
     probes: Option<Job>,
     hook: Option<Job>,
+    care: Option<Box<Care>>,
 }
 
 /// Ends a job when it is dropped.

@@ -1,16 +1,17 @@
 //! Takes in what jobs report.
 
 use jiff::Timestamp;
-use skerry_images::Image;
 use skerry_reconcile::Event;
 use skerry_runtime::{Exit, Task, TaskId};
 
+use super::super::image::Fetched;
 use super::super::state::{Problem, Run, SandboxState, Setback, Step, VolumeState};
 use super::super::volume::Progress;
 use super::super::{image, sandbox};
 use super::actions::Cleanup;
 use super::{Job, Worker};
 use crate::probe::{Finding, HookKind};
+use crate::vm;
 
 /// Each names its container by index.
 pub(super) enum Outcome {
@@ -19,13 +20,14 @@ pub(super) enum Outcome {
     PauseEnded(TaskId),
     Volume(Progress),
     VolumesRemoved,
-    Image(usize, String, Result<Image, Problem>),
+    Image(usize, String, Result<Fetched, Problem>),
     Imported(usize),
     Launch(usize, Box<Result<(Run, Task), Problem>>),
     /// With the termination message.
     Exit(usize, Exit, String, Task),
     Hook(usize, TaskId, HookKind, Result<(), String>),
     Probe(usize, TaskId, Finding),
+    Guest(usize, TaskId, vm::Report),
     Cleaned,
 }
 
@@ -56,12 +58,13 @@ impl Worker {
             Outcome::Hook(index, id, kind, result) => self.hook_ended(index, &id, kind, result),
             Outcome::Exit(index, exit, message, task) => {
                 let slot = &mut self.slots[index];
-                (slot.probes, slot.hook) = (None, None);
+                (slot.probes, slot.hook, slot.care) = (None, None, None);
                 self.remember(index, |memo| memo.message = Some(message));
                 self.state.containers[index].latest.iter_mut().for_each(|run| run.exit = Some(exit.clone()));
                 self.clean_up(task, Cleanup::Release);
             }
             Outcome::Probe(index, id, finding) => self.probed(index, &id, finding),
+            Outcome::Guest(index, id, report) => self.guest_reported(index, &id, report),
             Outcome::Cleaned => self.state.cleanups -= 1,
         }
     }
@@ -69,11 +72,11 @@ impl Worker {
     fn fetch_failed(&mut self, index: usize, name: String, problem: Problem) {
         let events = self.events(Some(index));
         events(Event::warning("Failed", format!("Error: {}", problem.reason)));
-        if problem.reason == image::PULL_FAILED {
-            events(Event::normal("BackOff", format!("Back-off pulling image {name:?}")));
+        if let Some(request) = problem.image.as_ref().filter(|_| problem.reason == image::PULL_FAILED) {
+            events(Event::normal("BackOff", format!("Back-off pulling image {:?}", request.name)));
         }
-        if image::import_would_help(self.pod.container(index), &problem) {
-            let (context, name) = (self.context.clone(), name.clone());
+        if let Some(request) = problem.image.as_ref().filter(|request| image::import_would_help(request, &problem)) {
+            let (context, name) = (self.context.clone(), request.name.clone());
             let job = self.spawn(async move {
                 image::imported(&context, &name).await;
                 Outcome::Imported(index)

@@ -60,7 +60,8 @@ impl Worker {
 
     fn is_starting(&self) -> bool {
         let is_busy = self.state.sandbox == SandboxState::Changing
-            || self.state.containers.iter().any(|container| container.step != Step::Idle);
+            || self.state.containers.iter().any(|container| container.step != Step::Idle)
+            || self.state.guest.is_none() && self.slots.iter().any(|slot| slot.care.is_some());
         is_busy && !self.life().phase().is_final()
     }
 
@@ -81,12 +82,17 @@ impl Worker {
 
     fn publish(&self, status: &Status) {
         let task = |run: &Option<Run>| self.tasks.get(&run.as_ref()?.id).cloned();
-        let containers = self.pod.containers().zip(&self.state.containers).map(|(spec, container)| {
+        let containers = self.pod.containers().zip(&self.state.containers).zip(&self.slots);
+        let containers = containers.map(|((spec, container), slot)| {
             let state = status.containers().find(|status| status.name == spec.name).and_then(|s| s.state.as_ref());
             let waiting = state.and_then(|state| state.waiting.as_ref()?.reason.clone());
             let is_between_runs = waiting.is_some() && container.running().is_none();
             let last_ended = task(if is_between_runs { &container.latest } else { &container.previous });
-            (spec.name.clone(), ContainerView { latest: task(&container.latest), last_ended, waiting })
+            let (runs_qemu, guest) = (slot.care.is_some(), slot.care.as_ref().and_then(|care| care.guest.clone()));
+            (
+                spec.name.clone(),
+                ContainerView { latest: task(&container.latest), last_ended, waiting, runs_qemu, guest },
+            )
         });
         self.reporting.view.send_replace(containers.collect());
     }

@@ -41,7 +41,9 @@ impl Worker {
     }
 
     pub(super) fn signal(&mut self, index: usize) {
-        if let Some((task, run)) = self.running_task(index).zip(self.state.containers[index].running()) {
+        if !self.shut_down_guest(index)
+            && let Some((task, run)) = self.running_task(index).zip(self.state.containers[index].running())
+        {
             task.signal(parse_signal(&run.note.stop_signal).unwrap_or(Signal::TERM));
         }
         self.remember(index, |memo| memo.signalled = true);
