@@ -64,6 +64,7 @@ mod supervisor;
 mod variants;
 mod virtctl;
 mod vm_control;
+mod vm_process;
 mod volume_protection;
 mod volumes;
 mod writes;

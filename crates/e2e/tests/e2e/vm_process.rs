@@ -116,7 +116,9 @@ fn qemu_waits_for_its_image_and_runs_confined() {
     assert!(!is_ready(&pod));
     let process = format!("/proc/{}", cluster.run(&format!("busybox pidof {QEMU}")));
     let status = cluster.run(&format!("tr '\\t' ' ' <{process}/status"));
-    for line in ["Uid: 107 107 107 107", "Gid: 107 107 107 107", "CapBnd: 0000000000000000", "NoNewPrivs: 1", "Seccomp: 2"] {
+    for line in
+        ["Uid: 107 107 107 107", "Gid: 107 107 107 107", "CapBnd: 0000000000000000", "NoNewPrivs: 1", "Seccomp: 2"]
+    {
         assert!(status.contains(line), "no {line:?} in {status}");
     }
     let task = text(&container(&pod)["containerID"]).replace("skerry://", "");
