@@ -1,4 +1,4 @@
-//! Checks that every view of a built-in kind loses nothing of the fixtures in k8s.io/api's `testdata/HEAD`.
+//! Checks that every view of a Kubernetes kind loses nothing of the fixtures in k8s.io/api's `testdata/HEAD`.
 //!
 //! Usage: `cargo run -p skerry-kinds --example views -- FOLDER`
 
@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use skerry_kinds::toolkit::Json;
-use skerry_kinds::{Resource, Version, View};
+use skerry_kinds::{Resource, Version, View, virt};
 use skerry_schema::codec::json;
 
 fn main() -> Result<()> {
     let folder = PathBuf::from(std::env::args_os().nth(1).context("name the folder of fixtures")?);
     let (mut passed, mut failed) = (0, 0);
-    for resource in skerry_kinds::builtin() {
+    for resource in skerry_kinds::builtin().into_iter().filter(|resource| resource.group != virt::GROUP) {
         for version in &resource.versions {
             let Some(view) = &version.view else { continue };
             match check(&folder, &resource, version, view.as_ref()) {

@@ -64,6 +64,8 @@ mod supervisor;
 mod variants;
 mod virtctl;
 mod vm_control;
+mod vm_kinds;
+mod vm_operations;
 mod vm_process;
 mod volume_protection;
 mod volumes;

@@ -1,4 +1,5 @@
 //! Runs the tables in `cases/`, whose verdicts are those of Kubernetes 1.34, or of 1.17 for retired versions.
+//! Those of `virt.yaml` are Skerry's own.
 //!
 //! A case creates its group's `base`, merged at the pointer `at` with `set`. It may go on to merge `then` in an update,
 //! or `status` in an update of the status. The last write is `refused` for the causes listed, or else `gives` the
@@ -105,4 +106,9 @@ fn volumes_quotas_and_events() {
 #[test]
 fn classes_and_drivers() {
     check(include_str!("cases/classes.yaml"));
+}
+
+#[test]
+fn virtual_machines() {
+    check(include_str!("cases/virt.yaml"));
 }

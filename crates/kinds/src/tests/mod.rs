@@ -5,6 +5,7 @@ mod core_kinds;
 mod scaling;
 mod tables;
 mod views;
+mod virt;
 mod warnings;
 
 use serde_json::{Value, json};

@@ -28,6 +28,17 @@ fn warnings_name_their_fields() {
         ("v1 PersistentVolume", "{spec: {nfs: {}, volumeMode: Block}}", &["spec.volumeMode", "spec.nfs"]),
         ("storage.k8s.io/v1 StorageClass", "{provisioner: skerry.dev/local}", &[]),
         ("storage.k8s.io/v1 StorageClass", "{provisioner: example.com/far}", &["provisioner"]),
+        ("kubevirt.io/v1 VirtualMachineInstance", "{spec: {domain: {cpu: {cores: 2}}}}", &[]),
+        (
+            "kubevirt.io/v1 VirtualMachine",
+            "{spec: {template: {spec: {evictionStrategy: LiveMigrate, domain: {devices: {disks: [{}, {io: native}]}}}}}}",
+            &["spec.template.spec.evictionStrategy", "spec.template.spec.domain.devices.disks.io"],
+        ),
+        (
+            "kubevirt.io/v1 VirtualMachineInstancePreset",
+            "{spec: {domain: {cpu: {cores: 2}, devices: {}, memory: {guest: 1G}}}}",
+            &["spec.domain.memory.guest", "VirtualMachineInstancePreset"],
+        ),
         ("v1 Service", "{spec: {}}", &[]),
         ("v1 Service", "{spec: {type: NodePort, sessionAffinity: ClientIP}}", &[]),
         ("v1 Service", "{spec: {type: LoadBalancer, loadBalancerIP: 192.0.2.1}}", &["spec.loadBalancerIP"]),

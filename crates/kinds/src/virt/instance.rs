@@ -57,8 +57,6 @@ fn validate(instance: Field) {
         spec.forbidden("the spec of a VirtualMachineInstance cannot be updated");
     } else if spec.old().is_none() {
         validate::check_spec(spec);
-        if !spec.value.has("domain.memory.guest") {
-            spec.field("domain.resources.requests.memory").missing("set this or spec.domain.memory.guest");
-        }
+        validate::check_complete(spec.field("domain"));
     }
 }

@@ -13,6 +13,7 @@ mod validate;
 use serde_json::Value;
 
 pub use self::retired::default_memory;
+pub use self::support::NOT_SUPPORTED;
 use crate::resource::{Resource, Traits};
 use crate::toolkit::{Json, Kind};
 

@@ -115,7 +115,7 @@ fn warnings(change: Change<'_>) -> Vec<String> {
         warnings.extend(fields.map(|(field, _)| format!("spec.domain.{section}.{field}: a preset does not give this")));
     }
     if change.old.is_none() {
-        warnings.push("presets are deprecated; use instancetypes and preferences".into());
+        warnings.push("VirtualMachineInstancePreset: deprecated; use an instancetype and a preference".into());
     }
     warnings
 }

@@ -18,16 +18,16 @@ pub const INSTANCE: Support = Support {
     working: &[
         ("", "affinity nodeSelector priorityClassName schedulerName tolerations topologySpreadConstraints"),
         ("", "architecture dnsConfig dnsPolicy hostname startStrategy subdomain terminationGracePeriodSeconds"),
-        ("domain", "clock machine"),
+        ("domain", "chassis clock machine"),
         ("domain.cpu", "cores features model sockets threads"),
         ("domain.devices", "autoattachGraphicsDevice autoattachInputDevice autoattachMemBalloon"),
         ("domain.devices", "autoattachPodInterface autoattachSerialConsole inputs rng"),
-        ("domain.devices.disks", "bootOrder cache name serial"),
+        ("domain.devices.disks", "bootOrder cache errorPolicy name serial shareable"),
         ("domain.devices.disks.cdrom", "bus readonly tray"),
         ("domain.devices.disks.disk", "bus readonly"),
         ("domain.devices.interfaces", "bootOrder bridge macAddress masquerade model name ports"),
         ("domain.devices.watchdog", "i6300esb name"),
-        ("domain.features", "acpi apic hyperv kvm smm"),
+        ("domain.features", "acpi apic hyperv kvm pvspinlock smm"),
         ("domain.firmware", "kernelBoot serial uuid"),
         ("domain.firmware.bootloader", "bios"),
         ("domain.firmware.bootloader.efi", "secureBoot"),
@@ -43,11 +43,12 @@ pub const INSTANCE: Support = Support {
     ignored: &[
         ("", "evictionStrategy"),
         ("domain", "ioThreads ioThreadsPolicy"),
+        ("domain.clock.timer.hpet", "tickPolicy"),
+        ("domain.clock.timer.rtc", "present"),
         ("domain.cpu", "maxSockets"),
         ("domain.devices", "blockMultiQueue disableHotplug logSerialConsole networkInterfaceMultiqueue"),
         ("domain.devices.disks", "dedicatedIOThread io tag"),
         ("domain.devices.interfaces", "tag"),
-        ("domain.features", "pvspinlock"),
         ("domain.memory", "maxGuest"),
         ("domain.resources", "overcommitGuestOverhead"),
     ],
@@ -82,7 +83,7 @@ pub const PREFERENCE: Support = Support {
         ("devices", "preferredAutoattachGraphicsDevice preferredAutoattachInputDevice preferredAutoattachMemBalloon"),
         ("devices", "preferredAutoattachPodInterface preferredAutoattachSerialConsole preferredCdromBus"),
         ("devices", "preferredDiskBus preferredInterfaceMasquerade preferredInterfaceModel preferredRng"),
-        ("features", "preferredAcpi preferredApic preferredHyperv preferredKvm preferredSmm"),
+        ("features", "preferredAcpi preferredApic preferredHyperv preferredKvm preferredPvspinlock preferredSmm"),
         ("firmware", "preferredUseBios preferredUseBiosSerial preferredUseEfi preferredUseSecureBoot"),
         ("firmware.preferredEfi", "secureBoot"),
         ("requirements", "cpu memory"),
@@ -93,7 +94,6 @@ pub const PREFERENCE: Support = Support {
         ("devices", "preferredDiskCache preferredInputBus preferredInputType"),
         ("devices", "preferredBlockMultiQueue preferredDisableHotplug preferredDiskDedicatedIoThread preferredDiskIO"),
         ("devices", "preferredLunBus preferredNetworkInterfaceMultiQueue"),
-        ("features", "preferredPvspinlock"),
         ("requirements", "architecture"),
     ],
 };
@@ -113,8 +113,11 @@ const FEATURES: &[(&str, &str)] = &[
 
 const HOOK_SIDECARS: &str = "hooks.kubevirt.io/hookSidecars";
 
+/// Follows a feature's name in its refusal.
+pub const NOT_SUPPORTED: &str = " is not supported by Skerry";
+
 pub fn refusal(feature: &str) -> String {
-    format!("{feature} is not supported by Skerry")
+    format!("{feature}{NOT_SUPPORTED}")
 }
 
 pub fn check_annotations(annotations: Field) {

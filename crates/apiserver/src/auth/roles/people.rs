@@ -8,8 +8,7 @@ const STREAMS: &str = "pods/attach pods/exec pods/portforward pods/proxy service
 
 /// These let a client into a guest, so they are an editor's although their verb is `get`.
 const GUEST_STREAMS: &str = "virtualmachineinstances/console virtualmachineinstances/portforward \
-    virtualmachineinstances/test virtualmachineinstances/vnc virtualmachineinstances/vnc/screenshot \
-    virtualmachines/portforward";
+    virtualmachineinstances/test virtualmachineinstances/vnc virtualmachines/portforward";
 const GUEST_COMMANDS: &str = "virtualmachineinstances/pause virtualmachineinstances/reset \
     virtualmachineinstances/softreboot virtualmachineinstances/unpause \
     virtualmachines/restart virtualmachines/start virtualmachines/stop";

@@ -15,7 +15,9 @@ pub fn check_domain(domain: Field) {
     domain.field("machine.type").format(machine_type);
     check_processors(domain.field("cpu"));
     check_resources(domain);
-    check_firmware(domain);
+    check_firmware(domain.field("firmware"));
+    let chassis = domain.field("chassis");
+    chassis.entries().for_each(|(name, _)| _ = chassis.field(name).max_bytes(256).format(one_line));
     check_clock(domain.field("clock"));
     domain.field("features.hyperv.spinlocks.spinlocks").between(4096, u32::MAX.into());
     domain.field("features.hyperv.vendorid.vendorid").max_bytes(12).format(qemu_name);
@@ -98,21 +100,27 @@ fn one_line(text: &str) -> Result<(), String> {
     ensure(!text.chars().any(char::is_control), "must hold only printable characters")
 }
 
-fn check_firmware(domain: Field) {
-    let firmware = domain.field("firmware");
+fn check_firmware(firmware: Field) {
     firmware.field("uuid").format(uuid);
     firmware.field("serial").max_bytes(256).format(one_line);
     let bootloader = firmware.field("bootloader");
     if bootloader.count_set(&["bios", "efi"]) > 1 {
         bootloader.forbidden("bios and efi are mutually exclusive");
     }
-    let has_smm = domain.value.has("features.smm") && domain.value.at("features.smm.enabled") != false;
-    if bootloader.value.has("efi") && bootloader.value.at("efi.secureBoot") != false && !has_smm {
-        bootloader
-            .field("efi.secureBoot")
-            .forbidden("Secure Boot, which is on unless set to false, needs features.smm");
-    }
     firmware.with("kernelBoot", check_kernel_boot);
+}
+
+/// What only an instance must meet. A template may leave it to a preset, an instancetype or a preference.
+pub fn check_complete(domain: Field) {
+    if !domain.value.has("memory.guest") {
+        domain.field("resources.requests.memory").missing("set this or spec.domain.memory.guest");
+    }
+    let is_on = |path, switch| domain.value.has(path) && domain.value.at(path)[switch] != false;
+    let can_be_secure = is_on("features.smm", "enabled") && domain.value.text("machine.type").contains("q35");
+    if is_on("firmware.bootloader.efi", "secureBoot") && !can_be_secure {
+        let detail = "Secure Boot, which is on unless set to false, needs features.smm and a q35 machine";
+        domain.field("firmware.bootloader.efi.secureBoot").forbidden(detail);
+    }
 }
 
 fn check_kernel_boot(boot: Field) {

@@ -6,7 +6,7 @@ mod storage;
 
 use skerry_schema::names;
 
-pub use self::domain::{MAX_PROCESSORS, check_domain, check_memory_amount, machine_type, qemu_name};
+pub use self::domain::{MAX_PROCESSORS, check_complete, check_domain, check_memory_amount, machine_type, qemu_name};
 pub use self::network::INTERFACE_MODELS;
 pub use self::storage::{CDROM_BUSES, DISK_BUSES};
 use super::support;

@@ -7,7 +7,7 @@ use crate::formats::ensure;
 use crate::toolkit::{Field, Json, Seen};
 use crate::virt::defaults::BINDINGS;
 
-pub const INTERFACE_MODELS: &[&str] = &["e1000", "e1000e", "ne2k_pci", "pcnet", "rtl8139", "virtio"];
+pub const INTERFACE_MODELS: &[&str] = &["e1000", "e1000e", "igb", "ne2k_pci", "pcnet", "rtl8139", "virtio"];
 
 pub fn check(spec: Field) {
     let (networks, interfaces) = (spec.field("networks"), spec.field("domain.devices.interfaces"));

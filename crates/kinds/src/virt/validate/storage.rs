@@ -27,12 +27,18 @@ pub fn check(spec: Field) {
         spec.field("volumes").forbidden("at most one volume may hold cloud-init's data");
     }
     let link = if spec.change().api_version == RETIRED_VERSION { "volumeName" } else { "name" };
+    let read_only = spec.value.list("volumes").iter().filter(|volume| volume.flag("persistentVolumeClaim.readOnly"));
+    let read_only_claims: Seen<&str> = read_only.map(|volume| volume.text("name")).collect();
     let mut disks = Seen::new();
     for disk in spec.field("domain.devices.disks").max_items(MAX_DISKS).items() {
         let name = disk.field("name").required();
         let volume = disk.field(link).holding(name.value).unique(&mut disks);
         if volume.is_set() && !volumes.contains(volume.str()) {
             volume.not_found();
+        }
+        let is_read_only = disk.value.flag("disk.readonly") || read_only_claims.contains(name.str());
+        if is_read_only && disk.value.text("disk.bus") == "sata" {
+            disk.field("disk.bus").invalid("a read-only disk or claim needs the bus virtio or scsi");
         }
         check_disk(disk);
     }
@@ -46,6 +52,7 @@ fn check_disk(disk: Field) {
     disk.field("cdrom.bus").one_of(CDROM_BUSES);
     disk.field("cdrom.tray").one_of(&["closed"]);
     disk.field("cache").one_of(&["none", "writeback", "writethrough"]);
+    disk.field("errorPolicy").one_of(&["enospace", "ignore", "report", "stop"]);
     disk.field("serial").max_bytes(256).format(qemu_name);
 }
 
