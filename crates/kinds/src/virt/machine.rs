@@ -55,8 +55,9 @@ fn check_spec(spec: Field) {
     spec.with("instancetype", |matcher| {
         check_matcher(matcher, "Instancetype");
         let domain = spec.field("template.spec.domain");
+        let conflict = support::refusal("conflicts with the instancetype: overriding its processors or memory");
         for path in FIXED_BY_INSTANCETYPE {
-            domain.field(path).forbid("conflicts with the instancetype, which decides the processors and the memory");
+            domain.field(path).forbid(&conflict);
         }
     });
 }
