@@ -148,3 +148,27 @@ impl Document {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_retired_type_is_corrected_and_shares_the_types_of_kubernetes() {
+        let to = |name: &str| json!({"$ref": format!("#/definitions/v1.{name}")});
+        let properties = json!({"timezone": to("Zone"), "timers": {"type": "array", "items": to("Timer")}, "metadata": to("ObjectMeta")});
+        let document = json!({"definitions": {"v1.Clock": {"required": ["timers"], "properties": properties}}});
+        let (mut definitions, mut pending) = (Definitions::default(), Vec::new());
+        definitions.add(document.to_string().as_bytes()).unwrap();
+        let lines = Document { definitions, age: Age::Retired }.field_lines("v1.Clock", false, &mut pending).unwrap();
+        let wanted = [
+            "  metadata - io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta optional",
+            "  timers - []io.kubevirt.v1alpha2.Timer omitempty required",
+            "  timezone - string omitempty",
+        ];
+        assert_eq!(lines, wanted);
+        assert_eq!(pending, ["v1.Timer"]);
+    }
+}
