@@ -1,7 +1,9 @@
 use super::super::fixture::*;
 use super::super::spec::ReadinessGate;
 use super::super::spec::RestartPolicy::{Always, Never, OnFailure};
+use super::super::state::GuestState;
 use super::*;
+use crate::vm::Halt;
 
 fn status_at(case: &Case, second: i64) -> Status {
     Status::of(case.life(), Ipv4Addr::LOCALHOST, at(0), at(second))
@@ -99,4 +101,22 @@ fn a_run_whose_record_was_lost_is_not_repeated() {
     case.state.containers[0].latest =
         containers::remembered_run(&status_at(&case, 1000).container_statuses[0], at(1000));
     assert_eq!(summary(&case), "Failed false ContainerStatusUnknown:137");
+}
+
+#[test]
+fn a_pause_closes_its_gate_at_once_and_stands_while_qemu_is_unheard() {
+    let gate = ReadinessGate { condition_type: "kubevirt.io/virtual-machine-unpaused".into() };
+    let mut case = case(Never, &[], &[running()]).with(|case| case.pod.spec.readiness_gates.push(gate));
+    let guest = |halt| Some(GuestState { halt, emulation: None });
+    for (known, ready, reason) in [
+        (guest(None), true, None),
+        (None, true, None),
+        (guest(Some(Halt::Paused)), false, Some("PausedByUser")),
+        (None, false, Some("PausedByUser")),
+        (guest(Some(Halt::DiskError)), false, Some("PausedIOError")),
+    ] {
+        case.state.guest = known;
+        case.pod.status = status_at(&case, 1000);
+        assert_eq!((case.pod.status.is_ready(), case.pod.status.conditions[0].reason.as_deref()), (ready, reason));
+    }
 }
