@@ -17,7 +17,7 @@ use crate::pod::container;
 use crate::pods::Pods;
 use crate::pressure::{self, Pressure, Thresholds};
 use crate::storage::{self, Storage};
-use crate::{logs, registration, stats, streams};
+use crate::{logs, registration, stats, streams, vm};
 
 /// Clients look for this name in Events and managedFields.
 const COMPONENT: &str = "kubelet";
@@ -107,6 +107,7 @@ impl Node {
     pub fn router(&self) -> axum::Router {
         logs::router(self.pods.clone())
             .merge(streams::router(self.pods.clone()))
+            .merge(vm::routes::router(self.pods.clone()))
             .merge(stats::router(&self.meta.name, self.pods.clone()))
     }
 

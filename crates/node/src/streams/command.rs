@@ -73,7 +73,7 @@ async fn serve_input(from: Option<Reader>, to: Option<Input>) -> Infallible {
     pending().await
 }
 
-async fn copy_input(from: Option<Reader>, to: Option<Input>) {
+pub async fn copy_input(from: Option<Reader>, to: Option<Input>) {
     let (Some(mut from), Some(to)) = (from, to) else { return };
     while let Some(bytes) = from.next().await {
         // What a process does not take is dropped.

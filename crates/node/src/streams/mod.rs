@@ -15,6 +15,7 @@ use skerry_runtime::Task;
 use skerry_streams::Accepted;
 use skerry_streams::command::Options;
 
+pub use self::command::copy_input;
 use crate::logs::{Refusal, find_container, missing_pod};
 use crate::pods::Pods;
 
@@ -41,8 +42,8 @@ async fn exec(
         return Err((StatusCode::BAD_REQUEST, message.into()));
     }
     let args: Vec<_> = values(&query, "command").map(String::from).collect();
-    let accepted = skerry_streams::command::accept(&mut request, options);
-    switch(accepted, move |session| command::exec(task, args, options.tty, session))
+    let accepted = skerry_streams::command::accept(&mut request, options).map_err(refused)?;
+    Ok(switch(accepted, move |session| command::exec(task, args, options.tty, session)))
 }
 
 async fn attach(
@@ -52,7 +53,8 @@ async fn attach(
     mut request: Parts,
 ) -> Result<Response, Refusal> {
     let (task, _) = running(&pods, path).await?;
-    switch(skerry_streams::command::accept(&mut request, options(&query)), |session| command::attach(task, session))
+    let accepted = skerry_streams::command::accept(&mut request, options(&query)).map_err(refused)?;
+    Ok(switch(accepted, |session| command::attach(task, session)))
 }
 
 async fn forward_ports(
@@ -67,7 +69,8 @@ async fn forward_ports(
     let port = |text: &str| text.parse().map_err(|_| (StatusCode::BAD_REQUEST, format!("{text:?} is not a port")));
     let ports = values(&query, "port").map(port).collect::<Result<_, _>>()?;
     let target = port_forward::Target { label: pod.label(), sandbox: pods.sandbox(&pod), view };
-    switch(skerry_streams::port_forward::accept(&mut request, ports), |session| port_forward::serve(target, session))
+    let accepted = skerry_streams::port_forward::accept(&mut request, ports).map_err(refused)?;
+    Ok(switch(accepted, |session| port_forward::serve(target, session)))
 }
 
 fn values<'a>(query: &'a Pairs, wanted: &'a str) -> impl Iterator<Item = &'a str> {
@@ -86,17 +89,20 @@ async fn running(pods: &Pods, Path((namespace, pod, name)): ContainerPath) -> Re
     task.ok_or_else(|| (StatusCode::BAD_REQUEST, format!("container {name:?} in pod {pod:?} is not running")))
 }
 
+pub fn refused(refusal: skerry_streams::Refusal) -> Refusal {
+    (refusal.status(), refusal.to_string())
+}
+
 /// Answers 101, and serves the session in the background.
-fn switch<Session: Send + 'static, Served: Future<Output = ()> + Send>(
-    accepted: Result<Accepted<Session>, skerry_streams::Refusal>,
+pub fn switch<Session: Send + 'static, Served: Future<Output = ()> + Send>(
+    Accepted { headers, session }: Accepted<Session>,
     serve: impl FnOnce(Session) -> Served + Send + 'static,
-) -> Result<Response, Refusal> {
-    let Accepted { headers, session } = accepted.map_err(|refusal| (refusal.status(), refusal.to_string()))?;
+) -> Response {
     tokio::spawn(async move {
         match session.await {
             Ok(session) => serve(session).await,
             Err(error) => tracing::debug!(%error, "a client did not open its streams"),
         }
     });
-    Ok((StatusCode::SWITCHING_PROTOCOLS, headers).into_response())
+    (StatusCode::SWITCHING_PROTOCOLS, headers).into_response()
 }

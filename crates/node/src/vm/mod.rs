@@ -5,6 +5,7 @@ mod attend;
 mod launch;
 mod materials;
 mod network;
+pub mod routes;
 mod sources;
 
 use std::net::Ipv4Addr;
@@ -48,7 +49,6 @@ pub struct Record {
 
 /// A guest whose QEMU answers.
 #[derive(Clone)]
-#[allow(dead_code)]
 pub struct Guest {
     pub task: Task,
     pub monitor: Monitor,
@@ -58,7 +58,6 @@ pub struct Guest {
 }
 
 /// The guest of a pod. Waits for one that has just started, or that a restarted server has yet to reach.
-#[allow(dead_code)]
 pub async fn find(pods: &Pods, pod: &Key) -> Result<Guest, Refusal> {
     let mut view = pods.view(pod).ok_or_else(|| missing_pod(pod))?;
     let settled = view.wait_for(|view| !view.is_empty() && view.values().all(|it| !it.runs_qemu || it.guest.is_some()));
