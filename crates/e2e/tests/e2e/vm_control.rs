@@ -136,6 +136,8 @@ fn a_machine_follows_its_run_strategy() {
     report(&cluster, "a", crashed());
     let failure = &wait_until(&cluster, "a", "CrashLoopBackOff")["status"]["startFailure"];
     assert_eq!(failure["consecutiveFailCount"], 1);
+    let waiting = cluster.wait_for("vm/a", |vm| condition(vm, "Ready")["reason"] == "VMINotExists");
+    assert_contains!(text(&condition(&waiting, "Synchronized")["message"]), "qemu: not a disk");
     cluster.run_until("kubectl get events", |events| events.contains("exit code 1: qemu: not a disk"));
 
     cluster.apply(&machine("b", "running: true", SPEC));

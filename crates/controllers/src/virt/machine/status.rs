@@ -64,8 +64,12 @@ fn compute(observed: &Observed<'_>, decision: &Decision, outcome: &Outcome, now:
     });
     let is_ready = ready.status == "True";
     conditions.put("Ready", Some(ready));
-    for r#type in ["Paused", "PodScheduled", "Synchronized", "HardwareAccelerated", "LiveMigratable"] {
+    for r#type in ["Paused", "PodScheduled", "HardwareAccelerated", "LiveMigratable"] {
         conditions.put(r#type, inherited(r#type));
+    }
+    // During a back-off, this is all that is left to say why the last instance failed.
+    if instance.is_some() || decision.start_failure.is_none() {
+        conditions.put("Synchronized", inherited("Synchronized"));
     }
     let failure = match outcome {
         Outcome::Failed(reason, message) => Some(Condition::new("Failure", "True", reason, message, now)),

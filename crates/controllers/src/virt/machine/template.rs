@@ -6,7 +6,6 @@ use skerry_reconcile::Projection;
 use super::{object::Machine, plan::Observed};
 use crate::virt::{
     fingerprint,
-    instance::Instance,
     profile::{self, Choice},
 };
 
@@ -23,7 +22,6 @@ pub fn render(observed: &Observed<'_>, paused: bool) -> Result<Value, String> {
             "labels": observed.machine.spec.template.labels,
             "annotations": template["metadata"]["annotations"].take(),
             "ownerReferences": [Machine::RESOURCE.controller_reference(meta)],
-            "finalizers": [Instance::FINALIZER],
         },
         "spec": template["spec"].take(),
     });

@@ -7,7 +7,7 @@ use super::fill;
 use crate::virt::items;
 
 /// Fields that are copied as they are: from the preference, to the instance's spec.
-const COPIED: [(&str, &[&str]); 16] = [
+const COPIED: [(&str, &[&str]); 15] = [
     ("/preferredSubdomain", &["subdomain"]),
     ("/preferredTerminationGracePeriodSeconds", &["terminationGracePeriodSeconds"]),
     ("/machine/preferredMachineType", &["domain", "machine", "type"]),
@@ -16,7 +16,6 @@ const COPIED: [(&str, &[&str]); 16] = [
     ("/features/preferredApic", &["domain", "features", "apic"]),
     ("/features/preferredHyperv", &["domain", "features", "hyperv"]),
     ("/features/preferredKvm", &["domain", "features", "kvm"]),
-    ("/features/preferredPvspinlock", &["domain", "features", "pvspinlock"]),
     ("/features/preferredSmm", &["domain", "features", "smm"]),
     ("/devices/preferredRng", &["domain", "devices", "rng"]),
     ("/devices/preferredAutoattachGraphicsDevice", &["domain", "devices", "autoattachGraphicsDevice"]),

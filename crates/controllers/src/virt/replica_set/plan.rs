@@ -104,7 +104,6 @@ fn wait(set: &ReplicaSet, ended: &Instance, now: Timestamp) -> Option<Duration> 
 
 fn create(ReplicaSet { metadata, spec, .. }: &ReplicaSet, failed_starts: u32) -> Write {
     let mut instance = spec.template.pod(&ReplicaSet::RESOURCE.controller_reference(metadata));
-    instance["metadata"]["finalizers"] = json!([Instance::FINALIZER]);
     if failed_starts > 0 {
         instance["metadata"]["annotations"][FAILED_STARTS] =
             json!(format!("{failed_starts}/{}", spec.template.hash(0)));
