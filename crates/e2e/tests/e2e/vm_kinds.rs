@@ -37,7 +37,9 @@ fn old_writes_keep_new_fields() {
     }
 
     // The instance has the names of its template, and goes with its machine.
-    cluster.run(r#"kubectl patch vm.v1alpha2.kubevirt.io old --type merge --patch '{"spec": {"running": true}}'"#);
+    cluster.run(
+        r#"kubectl patch virtualmachines.v1alpha2.kubevirt.io old --type merge --patch '{"spec": {"running": true}}'"#,
+    );
     let instance = cluster.wait_for("virtualmachineinstances.v1alpha2.kubevirt.io/old", |_| true);
     let disks = json!([{"name": "root", "volumeName": "image", "disk": {"bus": "sata"}}]);
     assert_eq!(instance["spec"]["domain"]["devices"]["disks"], disks);
