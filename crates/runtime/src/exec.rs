@@ -8,6 +8,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
@@ -51,7 +52,8 @@ impl Exec {
         files::write_record(&dir.join(PROCESS), &description)?;
         let mailbox = Mailbox::open(&dir, STDIO_SOCKET)?;
 
-        let launch = task.manifest.runtime.exec(&container.id, &task.id, terminal.is_some());
+        let oom_score_adj = i32::deserialize(&description["oomScoreAdj"]).ok();
+        let launch = task.manifest.runtime.exec(&container.id, &task.id, terminal.is_some(), oom_score_adj);
         task.shared.supervisor.launch(launch, reporter);
         task.launched().await;
         // It may hold secrets.

@@ -50,15 +50,25 @@ impl OciRuntime {
             args,
             pid_file: PID_FILE.into(),
             role: Role::Container(stdio),
+            oom_score_adj: None,
         }
     }
 
     /// Starts a command from a directory below the container's, and returns without waiting for it.
-    pub fn exec(&self, container: &TaskId, id: &TaskId, tty: bool) -> Launch {
+    ///
+    /// crun ignores the score in a command's description, so the command has to inherit it.
+    pub fn exec(&self, container: &TaskId, id: &TaskId, tty: bool, oom_score_adj: Option<i32>) -> Launch {
         let verb: Vec<_> =
             ["exec", "--detach", "--process", PROCESS].into_iter().chain(tty.then_some("--tty")).collect();
         let args = arguments(&format!("../{STATE_DIR}"), &verb, tty, container);
-        Launch { id: id.clone(), program: self.0.clone(), args, pid_file: PID_FILE.into(), role: Role::Command { tty } }
+        Launch {
+            id: id.clone(),
+            program: self.0.clone(),
+            args,
+            pid_file: PID_FILE.into(),
+            role: Role::Command { tty },
+            oom_score_adj,
+        }
     }
 }
 

@@ -147,6 +147,7 @@ fn commands_and_hooks_are_confined_like_their_container() {
     let expected = "7\n8 9 10\n0000000000000000\n1\n2\n0\nread-only\nfiltered";
     cluster.run_until("kubectl logs strict", |log| log == expected);
     assert_eq!(cluster.run("kubectl exec strict -- cat /dev/shm/hook"), expected);
+    assert_eq!(cluster.run("kubectl exec strict -- cat /proc/self/oom_score_adj"), "1000");
     cluster.write("report.sh", report);
     assert_eq!(cluster.run(r#"kubectl exec strict -- sh -c "$(cat report.sh)""#), expected);
     cluster.wait_for_description("pod/root", &["CreateContainerConfigError", "image will run as root"]);

@@ -54,6 +54,8 @@ pub struct Launch {
     pub args: Vec<String>,
     pub pid_file: PathBuf,
     pub role: Role,
+    /// For the program and what it starts, in place of the supervisor's own.
+    pub oom_score_adj: Option<i32>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use jiff::Timestamp;
+use rustix::fs::{Mode, OFlags, open};
 use rustix::process::{Pid, PidfdFlags, Signal, getpgid, getpgrp, kill_process_group, pidfd_open, pidfd_send_signal};
 
 use super::console::{self, Console, TerminalSocket};
@@ -56,6 +58,9 @@ impl Supervised {
         let mut command = Command::new(&launch.program);
         command.args(&launch.args).current_dir(&dir).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         let (output, terminal) = connect(&mut command, &launch.role, &dir)?;
+        if let Some(score) = launch.oom_score_adj {
+            set_oom_score_adj(&mut command, score);
+        }
         let pid_file = dir.join(&launch.pid_file);
         let launching = Launching { pid_file, since: Timestamp::now(), terminal, aborted: false };
         let pid = Pid::from_child(&command.spawn().context("run", &launch.program)?);
@@ -183,6 +188,19 @@ fn connect(launcher: &mut Command, role: &Role, dir: &Path) -> Result<(Option<Ou
         }
         Role::Command { tty: true } => Ok((None, None)),
     }
+}
+
+/// Takes effect before the launcher runs, since its children copy the score when they are forked.
+#[allow(unsafe_code)]
+fn set_oom_score_adj(launcher: &mut Command, score: i32) {
+    let score = score.to_string();
+    let write = move || {
+        let file = open(c"/proc/self/oom_score_adj", OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?;
+        rustix::io::write(file, score.as_bytes())?;
+        Ok(())
+    };
+    // SAFETY: the closure makes only system calls, and neither allocates nor locks.
+    unsafe { launcher.pre_exec(write) };
 }
 
 fn record_end(dir: &Path, code: Option<i32>, launch_error: Option<String>) {
