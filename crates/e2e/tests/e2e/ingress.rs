@@ -40,6 +40,12 @@ fn hosts_and_paths_choose_the_service() {
     for (host, code) in [("unknown.test", "404"), ("b.test", "404"), ("foreign.test", "404"), ("broken.test", "503")] {
         assert_eq!(cluster.run(&status_of(host, "/")), code, "{host}");
     }
+
+    cluster.run("kubectl create service externalname absent --external-name left.default.svc.cluster.local");
+    cluster.wait_for_description("ingress/routes", &["UnusableBackend", "absent get 503: ExternalName"]);
+    cluster.run("kubectl annotate ingress foreign routes nginx.ingress.kubernetes.io/auth-type=basic");
+    cluster.wait_for_description("ingress/routes", &["IgnoredAnnotations", "without nginx.ingress.kubernetes.io"]);
+    assert_eq!(cluster.run("kubectl get events --field-selector involvedObject.name=foreign -o name"), "");
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod secrets;
 mod stall;
 mod status;
 mod tls;
+mod warnings;
 
 use std::io;
 use std::net::Ipv4Addr;
@@ -89,12 +90,13 @@ impl Ingress {
         let api = Api::new(client.clone(), COMPONENT);
         let events = Recorder::new(api.clone(), COMPONENT, "");
         let mut secrets =
-            Secrets::new(client, events, ingresses.clone(), self.certificates, self.config.default_certificate);
+            Secrets::new(client, events.clone(), ingresses.clone(), self.certificates, self.config.default_certificate);
         secrets.refresh().await;
         let proxy = Arc::new(Proxy::default());
         let mut tasks = JoinSet::new();
         tasks.spawn(secrets.run());
         tasks.spawn(Router::new(proxy.clone(), ingresses.clone(), directory).run());
+        tasks.spawn(warnings::report(events, ingresses.clone(), informers.get()));
         tasks.spawn(status::publish(api, ingresses, self.config.node_address));
         tasks.spawn(proxy.clone().serve(self.http, None));
         tasks.spawn(proxy.serve(self.https, Some(self.acceptor)));
