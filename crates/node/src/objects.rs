@@ -1,4 +1,4 @@
-//! The ConfigMaps and Secrets that volumes show. Each has one watch, for as long as any pod uses it.
+//! The ConfigMaps and Secrets that volumes show or containers wait for. Each has one watch, for as long as any pod uses it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
@@ -67,6 +67,15 @@ pub struct Watch {
 impl Watch {
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changes.clone()
+    }
+
+    /// Waits until the object exists.
+    pub async fn exists(&self) {
+        let mut changes = self.changes();
+        while self.cache.untyped().get(&self.id.1).is_none() {
+            // The sender lives as long as this watch.
+            let _ = changes.changed().await;
+        }
     }
 
     /// Waits for the API's first answer. Nothing if the object does not exist.

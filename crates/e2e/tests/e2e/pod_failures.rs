@@ -58,8 +58,11 @@ fn exceeding_the_memory_limit_is_an_oom_kill() {
 #[test]
 fn a_container_waits_for_a_missing_configmap() {
     let cluster = Cluster::start();
-    cluster.apply(&pod("needy", IDLE, json!({}), json!({"envFrom": [{"configMapRef": {"name": "late"}}]})));
+    let env = json!([{"name": "WORD", "valueFrom": {"configMapKeyRef": {"name": "late", "key": "word"}}}]);
+    cluster.apply(&pod("needy", IDLE, json!({}), json!({"envFrom": [{"configMapRef": {"name": "late"}}], "env": env})));
     cluster.wait_for_description("pod/needy", &["CreateContainerConfigError", r#"configmap "late" not found"#]);
     cluster.run("kubectl create configmap late");
+    cluster.wait_for_description("pod/needy", &["couldn't find key word in ConfigMap default/late"]);
+    cluster.run(r#"kubectl patch configmap late -p '{"data": {"word": "now"}}'"#);
     cluster.wait_for("pod/needy", is_ready);
 }

@@ -113,7 +113,8 @@ async fn environment(
         let services = services.map_err(|error| Problem::new(BAD_CONFIG, error))?;
         services.iter().try_for_each(|service| environment.link(service)).map_err(|e| Problem::new(BAD_CONFIG, e))?;
     }
-    sources.fill(container, &mut environment).map_err(|error| Problem::new(BAD_CONFIG, error))?;
+    let filled = sources.fill(container, &mut environment);
+    filled.map_err(|error| Problem { object: error.missing_object(), ..Problem::new(BAD_CONFIG, error) })?;
     Ok(environment)
 }
 

@@ -8,6 +8,7 @@ use skerry_runtime::{Exit, TaskId};
 
 use super::container::BAD_CONFIG;
 use super::image;
+use crate::objects::Kind;
 use crate::probe::{HookKind, ProbeKind};
 use crate::vm;
 
@@ -113,11 +114,13 @@ pub struct Problem {
     pub message: String,
     /// The image that is missing. A virtual machine's is not the one that its container names.
     pub image: Option<image::Request>,
+    /// The ConfigMap or Secret that is missing, by name.
+    pub object: Option<(Kind, String)>,
 }
 
 impl Problem {
     pub fn new(reason: &'static str, message: impl ToString) -> Self {
-        Self { reason, message: message.to_string(), image: None }
+        Self { reason, message: message.to_string(), image: None, object: None }
     }
 }
 
@@ -132,7 +135,7 @@ pub struct Setback {
 
 impl Setback {
     pub fn retry_at(&self) -> Timestamp {
-        // A missing ConfigMap costs little to look for, and its pod should not wait long once it is there.
+        // A missing key costs little to look for, and its pod should not wait long once it is there.
         let pause = match self.problem.reason {
             BAD_CONFIG => SignedDuration::from_secs(self.count.min(10).into()),
             _ => back_off(self.count),

@@ -8,6 +8,7 @@ use std::net::Ipv4Addr;
 
 use self::services::Service;
 pub use self::sources::Sources;
+use crate::objects::Kind;
 
 /// More than the kernel passes to a program. References can double a value at each step, so growth needs a bound.
 const LIMIT: usize = 4 << 20;
@@ -19,14 +20,20 @@ pub enum Error {
     TooLarge,
     #[error("the variable {0} is not UTF-8 text, or holds a NUL")]
     NotText(String),
-    #[error("{kind} {name:?} not found")]
-    NoObject { kind: String, name: String },
+    #[error("{} {name:?} not found", kind.resource().kind.to_lowercase())]
+    NoObject { kind: Kind, name: String },
     #[error("couldn't find key {key} in {object}")]
     NoKey { key: String, object: String },
     #[error("a variable cannot refer to the field {0}")]
     NoField(String),
     #[error("missing value for {0}")]
     NoValue(String),
+}
+
+impl Error {
+    pub fn missing_object(&self) -> Option<(Kind, String)> {
+        if let Self::NoObject { kind, name } = self { Some((*kind, name.clone())) } else { None }
+    }
 }
 
 /// The variables that a pod's spec can refer to, which leaves out the image's.

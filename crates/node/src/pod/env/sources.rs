@@ -61,9 +61,7 @@ impl<'a> Sources<'a> {
 
     fn data(&self, kind: Kind, reference: &'a Reference) -> Result<Option<&Data>, Error> {
         match self.objects.get(&(kind, reference.name.as_str())).and_then(Option::as_ref) {
-            None if !reference.optional => {
-                Err(Error::NoObject { kind: kind.resource().kind.to_lowercase(), name: reference.name.clone() })
-            }
+            None if !reference.optional => Err(Error::NoObject { kind, name: reference.name.clone() }),
             data => Ok(data),
         }
     }

@@ -132,6 +132,8 @@ struct Slot {
     image: Option<Fetched>,
     /// Fetches the image, or waits for it to be imported.
     image_job: Option<Job>,
+    /// Waits for the ConfigMap or Secret that the last launch lacked.
+    object_job: Option<Job>,
     probes: Option<Job>,
     hook: Option<Job>,
     care: Option<Box<Care>>,

@@ -1,7 +1,7 @@
 //! Takes in what jobs report.
 
 use jiff::Timestamp;
-use skerry_reconcile::Event;
+use skerry_reconcile::{Event, Key};
 use skerry_runtime::{Exit, Task, TaskId};
 
 use super::super::image::Fetched;
@@ -21,7 +21,8 @@ pub(super) enum Outcome {
     Volume(Progress),
     VolumesRemoved,
     Image(usize, String, Result<Fetched, Problem>),
-    Imported(usize),
+    /// The image or object that the container was waiting for has come.
+    Arrived(usize),
     Launch(usize, Box<Result<(Run, Task), Problem>>),
     /// With the termination message.
     Exit(usize, Exit, String, Task),
@@ -47,13 +48,10 @@ impl Worker {
                 self.state.containers[index].step = Step::Fetched(name);
             }
             Outcome::Image(index, name, Err(problem)) => self.fetch_failed(index, name, problem),
-            Outcome::Imported(index) => self.state.containers[index].setback = None,
+            Outcome::Arrived(index) => self.state.containers[index].setback = None,
             Outcome::Launch(index, launched) => match *launched {
                 Ok((run, task)) => self.launched(index, run, task),
-                Err(problem) => {
-                    self.events(Some(index))(Event::warning("Failed", format!("Error: {}", problem.message)));
-                    self.set_back(index, self.pod.container(index).image.clone(), problem);
-                }
+                Err(problem) => self.launch_failed(index, problem),
             },
             Outcome::Hook(index, id, kind, result) => self.hook_ended(index, &id, kind, result),
             Outcome::Exit(index, exit, message, task) => {
@@ -79,11 +77,23 @@ impl Worker {
             let (context, name) = (self.context.clone(), request.name.clone());
             let job = self.spawn(async move {
                 image::imported(&context, &name).await;
-                Outcome::Imported(index)
+                Outcome::Arrived(index)
             });
             self.slots[index].image_job = Some(Job(job));
         }
         self.set_back(index, name, problem);
+    }
+
+    fn launch_failed(&mut self, index: usize, problem: Problem) {
+        self.events(Some(index))(Event::warning("Failed", format!("Error: {}", problem.message)));
+        self.slots[index].object_job = problem.object.as_ref().map(|(kind, name)| {
+            let watch = self.context.objects.watch(*kind, Key::new(&self.pod.meta.namespace, name));
+            Job(self.spawn(async move {
+                watch.exists().await;
+                Outcome::Arrived(index)
+            }))
+        });
+        self.set_back(index, self.pod.container(index).image.clone(), problem);
     }
 
     fn set_back(&mut self, index: usize, image: String, problem: Problem) {
