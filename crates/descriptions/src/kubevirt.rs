@@ -1,6 +1,8 @@
 //! Text for KubeVirt's kinds and their main fields, in every version.
 
 pub const PACKAGE: &str = "io.kubevirt.";
+/// The kind that reaches every Kubernetes type that KubeVirt's kinds use.
+pub const LENDER: &str = "io.k8s.api.core.v1.Pod";
 
 pub fn kind(short_name: &str) -> Option<&'static str> {
     Some(match short_name {

@@ -34,11 +34,15 @@ impl Descriptions {
     ///
     /// A type that is part of a kind is known only once that kind has been described.
     pub fn describe(&mut self, name: &str, definition: &mut Value) {
+        let is_kubevirt = name.starts_with(kubevirt::PACKAGE);
+        if is_kubevirt {
+            self.learn(kubevirt::LENDER);
+        }
         let source = retired::lineage(name).find(|candidate| self.learn(candidate));
         let texts = source.as_ref().and_then(|source| self.types.get(source));
         let short_name = name.rsplit('.').next().unwrap_or(name);
         let listed = short_name.strip_suffix("List").filter(|_| definition["properties"]["items"].is_object());
-        let own_field = if name.starts_with(kubevirt::PACKAGE) { kubevirt::field } else { gaps::field };
+        let own_field = if is_kubevirt { kubevirt::field } else { gaps::field };
         let properties = definition.get_mut("properties").and_then(Value::as_object_mut);
         for (field, property) in properties.into_iter().flatten() {
             let borrowed = texts.and_then(|texts| texts.fields.get(field)).map(String::as_str);
