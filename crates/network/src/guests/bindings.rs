@@ -53,12 +53,12 @@ impl Addressing {
 
 /// Blocks, and must run in the pod's namespace. Each step may be repeated.
 pub(super) fn set_up(
-    links: &Links,
     binding: &Binding,
     addressing: Addressing,
     owner: u32,
     runtime: &Handle,
 ) -> Result<(), GuestError> {
+    let links = Links::open()?;
     if links.find(TAP)?.is_none() {
         kernel::create_tap(TAP, owner).map_err(GuestError::Tap)?;
     }
@@ -68,7 +68,7 @@ pub(super) fn set_up(
     links.add_address(tap.index, addressing.tap.addr(), addressing.tap.prefix_len())?;
     enable("net/ipv4/ip_forward")?;
     match binding {
-        Binding::Bridge => hand_over_address(links, uplink.index, tap.index, addressing),
+        Binding::Bridge => hand_over_address(&links, uplink.index, tap.index, addressing),
         // nft inherits the namespace of the thread that starts it.
         Binding::Masquerade { ports, .. } => Ok(runtime.block_on(nft::apply(&nat_rules(addressing, ports)))?),
     }

@@ -69,7 +69,7 @@ pub enum GuestError {
 }
 
 impl PodNetwork {
-    /// Gives an attached pod a [`TAP`] that the user `owner` may open, and starts the guest's DHCP server.
+    /// Gives an attached pod a [`TAP`] that the user `owner` may open.
     ///
     /// Connecting the same guest again changes nothing, and completes an attempt that was cut short.
     pub async fn connect_guest(
@@ -78,18 +78,18 @@ impl PodNetwork {
         netns: &Path,
         guest: &Guest,
         owner: u32,
-    ) -> Result<Dhcp, GuestError> {
-        let (addressing, binding, runtime) =
-            (self.addressing(pod_uid, guest)?, guest.binding.clone(), Handle::current());
-        serve_after(netns, guest, addressing, move |links| {
-            bindings::set_up(links, &binding, addressing, owner, &runtime)
-        })
-        .await
+    ) -> Result<(), GuestError> {
+        let (binding, addressing) = (guest.binding.clone(), self.addressing(pod_uid, guest)?);
+        let runtime = Handle::current();
+        within(netns, move || bindings::set_up(&binding, addressing, owner, &runtime)).await
     }
 
-    /// Starts the DHCP server of a guest that an earlier server connected, and touches no link.
-    pub async fn resume_guest(&self, pod_uid: &str, netns: &Path, guest: &Guest) -> Result<Dhcp, GuestError> {
-        serve_after(netns, guest, self.addressing(pod_uid, guest)?, |_| Ok(())).await
+    /// Starts the DHCP server of a guest that this server or an earlier one has connected. It touches no link.
+    pub async fn serve_dhcp(&self, pod_uid: &str, netns: &Path, guest: &Guest) -> Result<Dhcp, GuestError> {
+        let addressing = self.addressing(pod_uid, guest)?;
+        let open = || Ok((Links::open()?.get(TAP)?.mtu, kernel::dhcp_socket(TAP).map_err(GuestError::Dhcp)?));
+        let (mtu, socket) = within(netns, open).await?;
+        Dhcp::start(socket, guest, addressing, mtu).map_err(GuestError::Dhcp)
     }
 
     fn addressing(&self, pod_uid: &str, guest: &Guest) -> Result<Addressing, GuestError> {
@@ -97,22 +97,12 @@ impl PodNetwork {
     }
 }
 
-/// Runs `prepare` in the namespace, and then starts the DHCP server there.
-async fn serve_after(
+async fn within<T: Send + 'static>(
     netns: &Path,
-    guest: &Guest,
-    addressing: Addressing,
-    prepare: impl FnOnce(&Links) -> Result<(), GuestError> + Send + 'static,
-) -> Result<Dhcp, GuestError> {
+    work: impl FnOnce() -> Result<T, GuestError> + Send + 'static,
+) -> Result<T, GuestError> {
     let netns = netns.to_owned();
-    let open = move || {
-        let links = Links::open()?;
-        prepare(&links)?;
-        Ok::<_, GuestError>((links.get(TAP)?.mtu, kernel::dhcp_socket(TAP).map_err(GuestError::Dhcp)?))
-    };
-    let opened = spawn_blocking(move || Namespace::open(&netns)?.visit(open)).await;
-    let (mtu, socket) = opened.map_err(PodNetworkError::from)??;
-    Dhcp::start(socket, guest, addressing, mtu).map_err(GuestError::Dhcp)
+    spawn_blocking(move || Namespace::open(&netns)?.visit(work)).await.map_err(PodNetworkError::from)?
 }
 
 /// Reads `02:00:00:00:00:01`, `02-00-00-00-00-01` or `0200.0000.0001`.

@@ -35,8 +35,10 @@ async fn vm(network: &PodNetwork, uid: &str, binding: Binding) -> Vm {
     let far_end = format!("name eth0 address 02:00:00:00:00:01 netns {}", inside.path().display());
     pod.run(&format!("ip link add tap0 type veth peer {far_end}"));
     inside.run("ip link set eth0 up");
-    drop(network.connect_guest(uid, pod.path(), &guest, OWNER).await.unwrap());
-    let dhcp = network.connect_guest(uid, pod.path(), &guest, OWNER).await.unwrap();
+    for _attempt in 0..2 {
+        network.connect_guest(uid, pod.path(), &guest, OWNER).await.unwrap();
+    }
+    let dhcp = network.serve_dhcp(uid, pod.path(), &guest).await.unwrap();
     Vm { pod, inside, dhcp }
 }
 
@@ -88,7 +90,7 @@ fn a_bridged_guest_takes_over_its_pods_address_and_keeps_it_through_a_restart() 
         drop((network, a.dhcp));
         let network = PodNetwork::set_up(Config::default()).await.unwrap();
         assert_eq!(network.attach("a", a.pod.path()).await.unwrap(), Ipv4Addr::new(10, 42, 0, 2));
-        let _dhcp = network.resume_guest("a", a.pod.path(), &guest(Binding::Bridge)).await.unwrap();
+        let _dhcp = network.serve_dhcp("a", a.pod.path(), &guest(Binding::Bridge)).await.unwrap();
         assert_eq!(lease(&a.inside), settings);
         assert_eq!(NODE.ask("10.42.0.2:8080").await.unwrap(), "a sees 10.42.0.1");
     });

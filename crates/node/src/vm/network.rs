@@ -53,13 +53,13 @@ pub(super) fn link(guest: &Guest) -> Link {
 pub(super) async fn connect(context: &Context, pod: &Pod, guest: &Guest) -> Result<(), String> {
     let namespace = namespace(context, pod).ok_or("a guest cannot use the host's network")?;
     let connected = context.network.connect_guest(&pod.meta.uid, &namespace, guest, skerry_qemu::USER).await;
-    connected.map(drop).map_err(|error| error.to_string())
+    connected.map_err(|error| error.to_string())
 }
 
 /// Answers the guest's DHCP requests until it is dropped.
 pub async fn serve_dhcp(context: &Context, pod: &Pod, guest: Option<&Guest>, report: impl Fn(Event)) -> Infallible {
     while let Some((guest, namespace)) = guest.zip(namespace(context, pod)) {
-        match context.network.resume_guest(&pod.meta.uid, &namespace, guest).await {
+        match context.network.serve_dhcp(&pod.meta.uid, &namespace, guest).await {
             Ok(_server) => std::future::pending().await,
             Err(error) => report(Event::warning("FailedDHCP", format!("Failed to serve DHCP to the guest: {error}"))),
         }
