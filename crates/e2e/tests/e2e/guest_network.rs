@@ -52,6 +52,7 @@ fn a_masqueraded_guest_is_part_of_the_cluster_through_a_restart() {
     assert_eq!(console.run("httpd -p 81 -h /www; wget -qO- http://10.0.2.2:81"), PAGE);
     assert_contains!(cluster.fails(&format!("busybox wget -qO- http://{address}:81")), "Connection refused");
 
+    drop(console);
     cluster.server.stop("KILL");
     wait_for_page(&cluster, &service);
     cluster.start_again();
