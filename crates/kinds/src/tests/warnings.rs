@@ -7,10 +7,11 @@ use crate::Change;
 fn warnings_name_their_fields() {
     let cases: &[(&str, &str, &[&str])] = &[
         ("v1 Pod", "{spec: {containers: [{name: a}]}}", &[]),
+        ("v1 Pod", "{spec: {resources: {}, containers: [{securityContext: {seLinuxOptions: {}}}]}}", &[]),
         (
             "v1 Pod",
             "{spec: {volumes: [{nfs: {}}],
-              containers: [{securityContext: {seLinuxOptions: {}}, env: [{name: a}, {name: a, valueFrom: {fileKeyRef: {}}}]}]}}",
+              containers: [{securityContext: {seLinuxOptions: {level: s0}}, env: [{name: a}, {name: a, valueFrom: {fileKeyRef: {}}}]}]}}",
             &[
                 "spec.volumes[0].nfs",
                 "spec.containers[0].env[1].valueFrom.fileKeyRef",
@@ -29,6 +30,7 @@ fn warnings_name_their_fields() {
         ("storage.k8s.io/v1 StorageClass", "{provisioner: skerry.dev/local}", &[]),
         ("storage.k8s.io/v1 StorageClass", "{provisioner: example.com/far}", &["provisioner"]),
         ("kubevirt.io/v1 VirtualMachineInstance", "{spec: {domain: {cpu: {cores: 2}}}}", &[]),
+        ("kubevirt.io/v1 VirtualMachineInstance", "{spec: {domain: {resources: {overcommitGuestOverhead: true}}}}", &[]),
         (
             "kubevirt.io/v1 VirtualMachine",
             "{spec: {template: {spec: {evictionStrategy: LiveMigrate, domain: {devices: {disks: [{}, {io: native}]}}}}}}",

@@ -32,7 +32,7 @@ pub const INSTANCE: Support = Support {
         ("domain.firmware.bootloader", "bios"),
         ("domain.firmware.bootloader.efi", "secureBoot"),
         ("domain.memory", "guest"),
-        ("domain.resources", "limits requests"),
+        ("domain.resources", "limits overcommitGuestOverhead requests"),
         ("livenessProbe", PROBE),
         ("networks", "name"),
         ("networks.pod", "vmNetworkCIDR"),
@@ -50,7 +50,6 @@ pub const INSTANCE: Support = Support {
         ("domain.devices.disks", "dedicatedIOThread io tag"),
         ("domain.devices.interfaces", "tag"),
         ("domain.memory", "maxGuest"),
-        ("domain.resources", "overcommitGuestOverhead"),
     ],
 };
 

@@ -1,6 +1,6 @@
 //! The fields of a pod that are accepted, but that Skerry's node does not honour. Each use earns a warning.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// A field that the node does not honour.
 pub struct Unsupported {
@@ -13,22 +13,19 @@ pub struct Unsupported {
 
 pub const NO_EFFECT: &str = "has no effect on Skerry's node";
 
+/// An empty object asks for nothing, and many charts write one.
 const fn ignored(path: &'static str) -> Unsupported {
-    Unsupported { path, consequence: NO_EFFECT, matters: |value| *value != false }
+    Unsupported { path, consequence: NO_EFFECT, matters: |value| !value.as_object().is_some_and(Map::is_empty) }
 }
 
 const fn holds_container(path: &'static str) -> Unsupported {
-    Unsupported {
-        consequence: "is not supported by Skerry's node, which will not start the container",
-        ..ignored(path)
-    }
+    let consequence = "is not supported by Skerry's node, which will not start the container";
+    Unsupported { path, consequence, matters: |_| true }
 }
 
 const fn holds_pod(path: &'static str) -> Unsupported {
-    Unsupported {
-        consequence: "is not supported by Skerry's node, which will not start a pod that mounts it",
-        ..ignored(path)
-    }
+    let consequence = "is not supported by Skerry's node, which will not start a pod that mounts it";
+    Unsupported { path, consequence, matters: |_| true }
 }
 
 impl Unsupported {
