@@ -1,7 +1,7 @@
 //! The 50 operations of KubeVirt's `v1alpha2`: ten for each of its four kinds, and ten others.
 
 use serde_json::{Value, json};
-use skerry_e2e::{Cluster, assert_contains};
+use skerry_e2e::{Cluster, Sandbox, assert_contains};
 
 const OLD: &str = "/apis/kubevirt.io/v1alpha2";
 const SUBRESOURCES: &str = "/apis/subresources.kubevirt.io/v1alpha2";
@@ -139,4 +139,20 @@ fn on_discovery_health_and_subresources() {
         assert_contains!(answer.text, text);
         ask("absent").expect(404);
     }
+}
+
+#[test]
+fn health_fails_when_the_store_does() {
+    let sandbox = Sandbox::sealed();
+    sandbox.run(r#"mkdir -p "$SKERRY_DATA_DIR"; mount -t tmpfs -o size=16m,mode=700 small "$SKERRY_DATA_DIR""#);
+    let cluster = Cluster::launch(sandbox, "skerry server --no-node").unwrap();
+    let health = || cluster.request("GET", &format!("{OLD}/healthz"), &Value::Null);
+    health().expect(200);
+
+    cluster.fails(r#"cat /dev/zero >"$SKERRY_DATA_DIR"/filler"#);
+    let large = json!({"metadata": {"generateName": "large-"}, "data": {"text": "x".repeat(1 << 19)}});
+    let write = || cluster.request("POST", "/api/v1/namespaces/default/configmaps", &large);
+    let refusal = (0..32).map(|_| write()).find(|answer| answer.code != 201).expect("a full disk");
+    assert_contains!(refusal.text, "No space left");
+    assert_eq!(health().expect(500)["apiserver"]["connectivity"], "failed");
 }

@@ -114,6 +114,8 @@ fn qemu_waits_for_its_image_and_runs_confined() {
     import(&cluster, "late", blank);
     let pod = wait_for_pod(&cluster, "caged", |pod| condition(pod, UNPAUSED)["reason"] == "PausedByUser");
     assert!(!is_ready(&pod));
+    let accelerated = |vmi: &Value| condition(vmi, "HardwareAccelerated")["reason"].clone();
+    let reason = accelerated(&cluster.wait_for("vmi/caged", |vmi| accelerated(vmi).is_string()));
     let process = format!("/proc/{}", cluster.run(&format!("busybox pidof {QEMU}")));
     let status = cluster.run(&format!("tr '\\t' ' ' <{process}/status"));
     for line in
@@ -127,8 +129,10 @@ fn qemu_waits_for_its_image_and_runs_confined() {
     cluster.run(&format!("test {process}/ns/net -ef {namespace}"));
     cluster.run(&format!("test ! -e {process}/root/etc/passwd -a ! -e {process}/root\"$SKERRY_DATA_DIR\""));
     assert!(cluster.fails(&format!("touch {process}/root/new")).contains("Read-only"));
+    let arguments = cluster.run(&format!("tr '\\0' ' ' <{process}/cmdline"));
     // To QEMU, a doubled comma is text.
-    assert!(cluster.run(&format!("tr '\\0' ' ' <{process}/cmdline")).contains("one,,product=two"));
+    assert!(arguments.contains("one,,product=two"));
+    assert_eq!(reason, if arguments.contains("-accel kvm") { "KVM" } else { "Emulation" }, "{arguments}");
     let refusal = cluster.fails(&format!("kubectl exec {} -- true", text(&pod["metadata"]["name"])));
     assert!(refusal.contains("use the guest's console"), "{refusal}");
 
