@@ -16,7 +16,6 @@ const MANIFEST: &str = "
       selector: {matchLabels: {size: small}}
       domain:
         devices: {}
-        firmware: {uuid: 5d307ca9-b3ef-428c-8861-06e72d69f223}
         resources: {requests: {memory: 128Mi}}
     ---
     apiVersion: kubevirt.io/v1alpha2
@@ -51,7 +50,9 @@ fn an_old_virtual_machine_is_served_controlled_and_removed() {
 
     let mut first = Console::open(&cluster, "web");
     let instance = cluster.get("vmi/web");
-    assert_eq!(first.run("cat /sys/class/dmi/id/product_uuid"), "5d307ca9-b3ef-428c-8861-06e72d69f223");
+    let domain = &instance["spec"]["domain"];
+    assert_eq!(domain["memory"]["guest"], "128Mi", "the preset's");
+    assert_eq!(first.run("cat /sys/class/dmi/id/product_uuid"), domain["firmware"]["uuid"]);
     let address = instance["status"]["interfaces"][0]["ipAddress"].as_str().unwrap();
     assert_contains!(first.run("ip address show eth0"), format!("inet {address}/"));
     wait_for_page(&cluster, &service);

@@ -22,7 +22,8 @@ fn k9s_browses_the_cluster_and_opens_a_shell() {
     press("s", &["<<K9s-Shell>>", "/ #"]);
     press("'echo in $HOSTNAME' Enter", &["in shop-"]);
     press("exit Enter", &["pods(default)[1]"]);
-    press(":deployments Enter", &["deployments(default)[1]", "1/1"]);
+    // For the long name, k9s picks `apps` or `extensions` at random.
+    press(":deploy Enter", &["deployments(default)[1]", "1/1"]);
     press("d", &["Describe(default/shop)", "StrategyType"]);
     press(":nodes Enter", &["nodes(all)[1]", "Ready"]);
 }

@@ -122,7 +122,8 @@ fn both_forms_of_discovery_name_the_same_resources() {
                 for resource in each(&version["resources"]) {
                     let (name, parts) = (text(&resource["resource"]), each(&resource["subresources"]));
                     aggregated.extend(parts.iter().map(|part| format!("{name}/{}", text(&part["subresource"]))));
-                    aggregated.push(name);
+                    // Clients pass over an entry without a kind: it only holds subresources.
+                    aggregated.extend((resource["responseKind"]["kind"] != "").then_some(name));
                 }
                 let plain = api.read(&format!("{prefix}/{}/", text(&version["version"])));
                 let mut plain =
