@@ -26,6 +26,7 @@ pub async fn ask(cluster: &Cluster, node: &str, request: Request) -> Result<Resp
     Err(match code {
         StatusCode::NOT_FOUND => ApiError::new(code, "NotFound", message),
         StatusCode::CONFLICT => ApiError::new(code, "Conflict", message),
+        StatusCode::SERVICE_UNAVAILABLE => ApiError::unavailable(message),
         code if code.is_client_error() => ApiError::bad_request(message),
         _ => ApiError::internal(message),
     })

@@ -120,6 +120,7 @@ fn check_port_forwarding(cluster: &Cluster, console: &mut Console) {
     assert_contains!(http.read_until_closed(), "200 OK", PAGE);
 
     let closed = virtctl::refused(cluster, &format!("{INSTANCE}/portforward/81/tcp"));
+    assert_eq!(closed.code, 503);
     assert_contains!(closed.text, "Connection refused");
 
     // busybox has few servers for UDP. This one answers for the name `skerry`.

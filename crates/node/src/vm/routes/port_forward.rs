@@ -42,7 +42,8 @@ enum Server {
 pub async fn forward(guest: Guest, target: Path<Target>, mut request: Parts) -> Result<Response, Refusal> {
     let accepted = plain::accept(&mut request).map_err(refused)?;
     let address = SocketAddr::from((guest.address, target.port.get()));
-    let unreachable = |error| (StatusCode::BAD_GATEWAY, format!("cannot connect to the guest at {address}: {error}"));
+    let unreachable =
+        |error| (StatusCode::SERVICE_UNAVAILABLE, format!("cannot connect to the guest at {address}: {error}"));
     let server = Server::connect(address, target.protocol).await.map_err(unreachable)?;
     Ok(switch(accepted, |session| async move {
         tokio::select! {
