@@ -123,11 +123,15 @@ fn check_port_forwarding(cluster: &Cluster, console: &mut Console) {
     assert_eq!(closed.code, 503);
     assert_contains!(closed.text, "Connection refused");
 
-    // busybox has few servers for UDP. This one answers for the name `skerry`.
-    console.run("echo skerry 1.2.3.4 >/etc/dnsd.conf; dnsd -d; until netstat -lun | grep -q :53; do sleep 0.1; done");
-    let mut dns = virtctl::open(cluster, &format!("{INSTANCE}/portforward/53/udp"));
-    dns.send(b"id\0\0\0\x01\0\0\0\0\0\0\x06skerry\0\0\x01\0\x01");
-    assert!(dns.read_until("\x01\x02\x03\x04").starts_with("id"));
+    // busybox has no server for UDP, so its TFTP client asks from the forwarded port, and gets one block of data.
+    let mut tftp = virtctl::open(cluster, &format!("{INSTANCE}/portforward/6969/udp"));
+    let relay = cluster.run("ss --no-header --udp --numeric dport = 6969 | awk '{print $3}' | tr : ' '");
+    console.run("echo 6969 6969 >/proc/sys/net/ipv4/ip_local_port_range");
+    console.run(&format!("(tftp -g -r wanted -l /tmp/got {relay} 2>/dev/null &)"));
+    tftp.read_until("\0\x01wanted\0octet\0");
+    tftp.send("\0\x03\0\x01through UDP");
+    tftp.read_until("\0\x04\0\x01");
+    assert_eq!(console.run("cat /tmp/got"), "through UDP");
 }
 
 fn check_pausing(cluster: &Cluster, service: &str) {
