@@ -48,12 +48,27 @@ pub const TESTS: &[Package] = &[
 
 /// Installs the packages and clients that are missing.
 pub fn prepare(packages: &[Package], clients: &[&'static Client]) -> Result<()> {
-    let missing: Vec<_> =
-        packages.iter().filter(|(_, file)| !Path::new(file).exists()).map(|(name, _)| *name).collect();
-    if !missing.is_empty() {
-        install(&missing).with_context(|| format!("cannot install the Debian packages {}", missing.join(", ")))?;
-    }
+    complete(packages, |file| Path::new(file).exists(), install)?;
     clients::prepare(clients)
+}
+
+fn complete(
+    packages: &[Package],
+    exists: impl Fn(&str) -> bool,
+    mut install: impl FnMut(&[&str]) -> Result<()>,
+) -> Result<()> {
+    let missing = || packages.iter().filter(|(_, file)| !exists(file)).map(|(name, _)| *name).collect::<Vec<_>>();
+    // To make room for one package, apt can remove another: QEMU 7 displaces a `qemu-utils` from backports.
+    // The second round brings that one back, in a version that fits.
+    for _ in 0..2 {
+        let names = missing();
+        if !names.is_empty() {
+            install(&names).with_context(|| format!("cannot install the Debian packages {}", names.join(", ")))?;
+        }
+    }
+    let names = missing();
+    ensure!(names.is_empty(), "these Debian packages are missing even after their installation: {}", names.join(", "));
+    Ok(())
 }
 
 fn install(packages: &[&str]) -> Result<()> {
@@ -99,4 +114,31 @@ pub fn exec(command: &mut Command) -> anyhow::Error {
 
 fn cannot_run(command: &Command) -> String {
     format!("cannot run {}", command.get_program().display())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    const BOTH: &[Package] = &[("system", "system"), ("utils", "utils")];
+
+    #[test]
+    fn a_displaced_package_is_installed_again() {
+        let present = RefCell::new(vec!["utils".to_owned()]);
+        let install = |names: &[&str]| {
+            present.borrow_mut().retain(|name| name != "utils");
+            present.borrow_mut().extend(names.iter().map(ToString::to_string));
+            Ok(())
+        };
+        complete(BOTH, |file| present.borrow().iter().any(|name| name == file), install).unwrap();
+        assert_eq!(present.into_inner(), ["system", "utils"]);
+    }
+
+    #[test]
+    fn a_package_that_never_arrives_is_named() {
+        let error = complete(BOTH, |file| file == "system", |_| Ok(())).unwrap_err();
+        assert!(error.to_string().ends_with(": utils"), "{error}");
+    }
 }
