@@ -1,0 +1,2 @@
+//! The controller that compares and syncs Applications.
+#![forbid(unsafe_code)]

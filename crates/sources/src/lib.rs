@@ -1,0 +1,2 @@
+//! Manifests from git and chart repositories.
+#![forbid(unsafe_code)]

@@ -1,0 +1,2 @@
+//! The live objects of applications, their health and their trees.
+#![forbid(unsafe_code)]
