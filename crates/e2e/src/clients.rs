@@ -42,7 +42,23 @@ pub static K9S: Client = Client {
     found: OnceLock::new(),
 };
 
-pub static ALL: &[&Client] = &[&KUBECTL, &HELM, &K9S];
+pub static KUSTOMIZE: Client = Client {
+    program: "kustomize",
+    version_args: &["version"],
+    versions: (5, 3)..=(5, 99),
+    conda_package: "kustomize=5",
+    found: OnceLock::new(),
+};
+
+pub static ARGOCD: Client = Client {
+    program: "argocd",
+    version_args: &["version", "--client", "--short"],
+    versions: (3, 4)..=(3, 99),
+    conda_package: "argocd-cli=3.4",
+    found: OnceLock::new(),
+};
+
+pub static ALL: &[&Client] = &[&KUBECTL, &HELM, &K9S, &KUSTOMIZE, &ARGOCD];
 
 /// Installs the clients that are missing. The error names all that cannot be had.
 pub fn prepare(clients: &[&'static Client]) -> Result<()> {
@@ -52,7 +68,7 @@ pub fn prepare(clients: &[&'static Client]) -> Result<()> {
 }
 
 impl Client {
-    pub(crate) fn path(&self) -> Result<&Path> {
+    pub fn path(&self) -> Result<&Path> {
         let found = self.found.get_or_init(|| self.get().map_err(|error| format!("{error:#}")));
         found.as_deref().map_err(|error| anyhow!("cannot get {}: {error}", self.wanted()))
     }

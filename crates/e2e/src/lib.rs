@@ -14,6 +14,7 @@
 mod api;
 pub mod clients;
 mod cluster;
+pub mod git;
 pub mod guest;
 pub mod image;
 mod process;
@@ -23,6 +24,7 @@ mod wait;
 
 pub use api::Response;
 pub use cluster::Cluster;
+pub use git::GitServer;
 pub use image::{BUSYBOX, Image, Layer};
 pub use process::Process;
 pub use sandbox::{Isolation, Outcome, Sandbox};

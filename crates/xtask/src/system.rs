@@ -19,6 +19,7 @@ pub const CLUSTER: &[Package] = &[
     ("ca-certificates", "/etc/ssl/certs/ca-certificates.crt"),
     ("crun", "/usr/bin/crun"),
     ("curl", "/usr/bin/curl"),
+    ("git", "/usr/bin/git"),
     ("iproute2", "/sbin/ip"),
     ("nftables", "/usr/sbin/nft"),
     // Debian 12's crun refuses to run on hybrid cgroups.
@@ -39,6 +40,8 @@ pub const GUESTS: &[Package] = &[
 pub const TESTS: &[Package] = &[
     ("apache2-utils", "/usr/bin/htpasswd"),
     ("docker-registry", "/usr/bin/docker-registry"),
+    ("openssh-client", "/usr/bin/ssh"),
+    ("openssh-server", "/usr/sbin/sshd"),
     ("openssl", "/usr/bin/openssl"),
     ("ovmf", "/usr/share/OVMF"),
     ("procps", "/usr/bin/pgrep"),
@@ -80,9 +83,11 @@ fn install(packages: &[&str]) -> Result<()> {
     };
     run(apt().arg("update"))?;
     run(apt().args(["install", "--no-install-recommends"]).args(packages))?;
-    // The package starts a registry on every address, which nobody asked for: tests run their own.
-    if packages.contains(&"docker-registry") && Path::new("/run/systemd/system").exists() {
-        run(as_root("systemctl").args(["disable", "--now", "docker-registry"]))?;
+    // These packages start a server on every address, which nobody asked for: tests run their own.
+    for (package, service) in [("docker-registry", "docker-registry"), ("openssh-server", "ssh")] {
+        if packages.contains(&package) && Path::new("/run/systemd/system").exists() {
+            run(as_root("systemctl").args(["disable", "--now", service]))?;
+        }
     }
     Ok(())
 }
