@@ -17,7 +17,7 @@ use crate::wire::{FieldValidation, Format, Query, Reader, Renderer, Target, Warn
 pub struct Call {
     pub cluster: Arc<Cluster>,
     pub user: Arc<User>,
-    /// Whether a component of this process asks. Those get no managed fields, which they never read.
+    /// Whether a component of this process asks. Those get managed fields only with `showManagedFields`.
     pub is_local: bool,
     pub endpoint: Arc<Endpoint>,
     pub target: Target,
@@ -102,6 +102,7 @@ impl Call {
     }
 
     pub fn renderer(&self) -> Result<Renderer> {
-        Renderer::negotiate(&self.endpoint.served, &self.headers, &self.query, !self.is_local)
+        let managed_fields = !self.is_local || self.query.flag("showManagedFields");
+        Renderer::negotiate(&self.endpoint.served, &self.headers, &self.query, managed_fields)
     }
 }

@@ -11,6 +11,7 @@ mod catalog;
 mod cluster;
 mod discovery;
 mod error;
+mod extension;
 mod listener;
 mod metrics;
 mod openapi;
@@ -27,9 +28,11 @@ mod verbs;
 mod version;
 mod wire;
 
-pub use auth::Component;
+pub use auth::{Component, User};
+pub use extension::{Caller, Extension, Unauthenticated};
 pub use pki::{Credentials, Pki, PkiError, write_private};
 pub use server::{Config, LocalConnection, Server, StartError};
+pub use wire::{Request, Response};
 
 /// The release of Kubernetes whose API this is.
 pub const KUBERNETES_VERSION: &str = concat!("v1.34.3+skerry.", env!("CARGO_PKG_VERSION"));

@@ -1,20 +1,21 @@
 //! TLS connections, with HTTP/1.1 or HTTP/2 on them.
 
 use std::convert::Infallible;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
+use futures::future::Either;
 use hyper::body::Incoming;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use tokio::net::{TcpListener, TcpStream};
-use tokio_rustls::TlsAcceptor;
 
 use crate::auth::Authenticator;
-use crate::cluster::Cluster;
 use crate::router::{self, Peer};
+use crate::{Caller, Server};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long an HTTP/1.1 connection may wait for its next request, and an HTTP/2 one go without a ping.
@@ -26,11 +27,11 @@ const SEND_BUFFER_BYTES: usize = 128 << 10;
 /// Accepting fails when descriptors run out, and would fail again at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
-pub async fn serve(cluster: Arc<Cluster>, tls: TlsAcceptor, listener: TcpListener) -> Infallible {
+pub async fn serve(server: Server, listener: TcpListener) -> Infallible {
     loop {
         match listener.accept().await {
             Ok((stream, address)) => {
-                let connection = serve_connection(cluster.clone(), tls.clone(), stream);
+                let connection = serve_connection(server.clone(), stream, address.ip().to_canonical());
                 tokio::spawn(async move {
                     connection
                         .await
@@ -45,13 +46,19 @@ pub async fn serve(cluster: Arc<Cluster>, tls: TlsAcceptor, listener: TcpListene
     }
 }
 
-async fn serve_connection(cluster: Arc<Cluster>, tls: TlsAcceptor, stream: TcpStream) -> Result<(), axum::BoxError> {
+async fn serve_connection(server: Server, stream: TcpStream, address: IpAddr) -> Result<(), axum::BoxError> {
+    let Server { cluster, tls, extensions, .. } = server;
     stream.set_nodelay(true)?;
     let stream = tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await??;
     let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
-    let peer = Peer::Remote(certificate.and_then(|der| Authenticator::certificate_holder(der)).map(Arc::new));
+    let holder = certificate.and_then(|der| Authenticator::certificate_holder(der)).map(Arc::new);
     let service = service_fn(move |request: http::Request<Incoming>| {
-        let response = router::handle(cluster.clone(), peer.clone(), request.map(Body::new));
+        let (request, cluster, certificate_holder) = (request.map(Body::new), cluster.clone(), holder.clone());
+        let claimant = extensions.load().iter().find(|extension| extension.claims(&request)).cloned();
+        let response = match claimant {
+            Some(extension) => Either::Left(extension.handle(Caller { cluster, certificate_holder, address }, request)),
+            None => Either::Right(router::handle(cluster, Peer::Remote(certificate_holder), request)),
+        };
         async { Ok::<_, Infallible>(response.await) }
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());

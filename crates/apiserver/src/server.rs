@@ -5,6 +5,7 @@ use std::net::SocketAddrV4;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use arc_swap::ArcSwap;
 use http::{HeaderValue, header};
 use ipnet::Ipv4Net;
 use skerry_store::Store;
@@ -12,14 +13,14 @@ use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 
 use crate::admission::ServiceAllocator;
-use crate::auth::{Authenticator, Component, Rbac, Tokens};
+use crate::auth::{Authenticator, Component, Rbac, Sessions, Tokens, User};
 use crate::catalog::LiveCatalog;
 use crate::cluster::Cluster;
 use crate::router::{self, Peer};
 use crate::storage::Cache;
-use crate::upkeep::{self, bootstrap};
+use crate::upkeep::{self, applications, bootstrap};
 use crate::wire::{Request, Response};
-use crate::{Pki, PkiError, listener};
+use crate::{Extension, Pki, PkiError, listener};
 
 const SERVICE_NAMES: [&str; 4] =
     ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"];
@@ -30,6 +31,8 @@ pub struct Config<'a> {
     pub service_range: Ipv4Net,
     /// The host names and addresses that clients know the server by, beside those of its Service.
     pub names: Vec<String>,
+    /// Whether Argo CD's kinds should be built in. See [`Server::has_applications`].
+    pub applications: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -48,7 +51,9 @@ pub enum StartError {
 pub struct Server {
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) authority_pem: Arc<str>,
-    tls: TlsAcceptor,
+    pub(crate) tls: TlsAcceptor,
+    pub(crate) extensions: Arc<ArcSwap<Vec<Arc<dyn Extension>>>>,
+    has_applications: bool,
 }
 
 /// A component's way to the API, without a socket. Its requests are authorised like any other.
@@ -67,12 +72,14 @@ impl Server {
         let services = ServiceAllocator::new(config.service_range);
         let own_names = SERVICE_NAMES.map(String::from).into_iter().chain([services.first_address().to_string()]);
         let tls = Arc::new(config.pki.server_config(own_names.chain(config.names).collect())?).into();
+        let has_applications = config.applications && !applications::yields_to_installed_argocd(&cache);
         let cluster = Cluster {
             store: config.store,
-            catalog: LiveCatalog::new(cache.clone()),
+            catalog: LiveCatalog::new(cache.clone(), has_applications),
             authenticator: Authenticator::new(
                 config.pki.admin_token().to_owned(),
                 Tokens::new(config.pki.token_key(), cache.clone())?,
+                has_applications.then(|| Sessions::new(config.pki.token_key(), &cache)),
             ),
             rbac: Rbac::new(&cache),
             services,
@@ -82,13 +89,29 @@ impl Server {
             is_ready: false.into(),
             is_store_failing: false.into(),
         };
-        let server = Self { cluster: Arc::new(cluster), authority_pem: config.pki.authority_pem().into(), tls };
+        let server = Self {
+            cluster: Arc::new(cluster),
+            authority_pem: config.pki.authority_pem().into(),
+            tls,
+            extensions: Arc::default(),
+            has_applications,
+        };
         bootstrap::create_defaults(&server).await?;
         Ok(server)
     }
 
+    /// False where the configuration says so, and in a cluster that had Argo CD installed before they were built in.
+    pub fn has_applications(&self) -> bool {
+        self.has_applications
+    }
+
+    /// Gives the requests that `extension` claims to it. Call it before [`Server::serve`], so that it misses none.
+    pub fn mount(&self, extension: Arc<dyn Extension>) {
+        self.extensions.rcu(|mounted| Vec::from_iter(mounted.iter().chain([&extension]).cloned()));
+    }
+
     pub fn serve(&self, listener: TcpListener) -> impl Future<Output = Infallible> + use<> {
-        listener::serve(self.cluster.clone(), self.tls.clone(), listener)
+        listener::serve(self.clone(), listener)
     }
 
     /// Establishes definitions and fills token Secrets, until dropped.
@@ -102,11 +125,7 @@ impl Server {
     }
 
     pub fn local(&self, component: Component<'_>) -> LocalConnection {
-        LocalConnection {
-            cluster: self.cluster.clone(),
-            peer: Peer::Local(Arc::new(component.user())),
-            manager: component.manager(),
-        }
+        LocalConnection::new(self.cluster.clone(), Arc::new(component.user()), component.manager())
     }
 
     /// Sends requests for the logs, streams and usage of the pods on the node `name` to `routes`.
@@ -121,6 +140,10 @@ impl Server {
 }
 
 impl LocalConnection {
+    pub(crate) fn new(cluster: Arc<Cluster>, user: Arc<User>, manager: &'static str) -> Self {
+        Self { cluster, peer: Peer::Local(user), manager }
+    }
+
     pub fn send(&self, mut request: Request) -> impl Future<Output = Response> + use<> {
         request.headers_mut().entry(header::USER_AGENT).or_insert(HeaderValue::from_static(self.manager));
         router::handle(self.cluster.clone(), self.peer.clone(), request)

@@ -1,9 +1,10 @@
 //! What `kubectl explain` says about built-in types and their fields.
 //!
-//! The text is that of `k8s-openapi`. A retired type borrows it from its successor. KubeVirt's kinds have
-//! text of their own, for their main fields only.
+//! The text is that of `k8s-openapi`. A retired type borrows it from its successor. KubeVirt's and Argo CD's
+//! kinds have text of their own, for their main fields only.
 #![forbid(unsafe_code)]
 
+mod argocd;
 mod gaps;
 mod kubevirt;
 mod retired;
@@ -42,7 +43,11 @@ impl Descriptions {
         let texts = source.as_ref().and_then(|source| self.types.get(source));
         let short_name = name.rsplit('.').next().unwrap_or(name);
         let listed = short_name.strip_suffix("List").filter(|_| definition["properties"]["items"].is_object());
-        let own_field = if is_kubevirt { kubevirt::field } else { gaps::field };
+        let own_field = match name.starts_with(argocd::PACKAGE) {
+            true => argocd::field,
+            false if is_kubevirt => kubevirt::field,
+            false => gaps::field,
+        };
         let properties = definition.get_mut("properties").and_then(Value::as_object_mut);
         for (field, property) in properties.into_iter().flatten() {
             let borrowed = texts.and_then(|texts| texts.fields.get(field)).map(String::as_str);
@@ -55,7 +60,9 @@ impl Descriptions {
             (Some(text), Some(source), _) if is_kind && source != name => Some(format!("{text}\n\n{}", retired::NOTE)),
             (Some(text), ..) => Some(text.to_owned()),
             (None, _, Some(kind)) => Some(list_of(kind)),
-            (None, ..) => gaps::kind(short_name).or_else(|| kubevirt::kind(short_name)).map(str::to_owned),
+            (None, ..) => {
+                [gaps::kind, kubevirt::kind, argocd::kind].iter().find_map(|kind| kind(short_name)).map(str::to_owned)
+            }
         };
         if let Some(own) = own {
             definition[DESCRIPTION] = own.into();

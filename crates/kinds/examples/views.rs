@@ -14,7 +14,10 @@ use skerry_schema::codec::json;
 fn main() -> Result<()> {
     let folder = PathBuf::from(std::env::args_os().nth(1).context("name the folder of fixtures")?);
     let (mut passed, mut failed) = (0, 0);
-    for resource in skerry_kinds::builtin().into_iter().filter(|resource| resource.group != virt::GROUP) {
+    for resource in skerry_kinds::builtin()
+        .into_iter()
+        .filter(|resource| ![virt::GROUP, skerry_kinds::argo::GROUP].contains(&&*resource.group))
+    {
         for version in &resource.versions {
             let Some(view) = &version.view else { continue };
             match check(&folder, &resource, version, view.as_ref()) {

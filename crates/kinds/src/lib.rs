@@ -3,6 +3,7 @@
 //! To add a kind, write a module with the help of `toolkit`, and list it in its group's `resources`.
 #![forbid(unsafe_code)]
 
+pub mod argo;
 pub mod metadata;
 pub mod resource;
 pub mod toolkit;
@@ -46,6 +47,7 @@ pub fn builtin() -> Vec<Resource> {
         storage::resources(),
         vec![scheduling::priority_class(), coordination::lease(), node::runtime_class(), discovery::endpoint_slice()],
         virt::resources(),
+        argo::resources(),
     ]
     .concat()
 }

@@ -1,4 +1,4 @@
-//! Reads the run-time type data of a 64-bit little-endian Go program, laid out as in Go 1.24's `internal/abi`.
+//! Reads the run-time type data of a 64-bit little-endian Go program, laid out as in `internal/abi` of Go 1.24 to 1.26.
 
 use anyhow::{Context, Result, bail};
 use object::{Object, ObjectSection};

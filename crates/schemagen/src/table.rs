@@ -40,6 +40,29 @@ pub fn join(paragraphs: &BTreeMap<String, String>) -> String {
     paragraphs.values().fold(HEADER.to_owned(), |table, paragraph| table + "\n" + paragraph + "\n")
 }
 
+/// A type as the table writes it, with the structs in it as `struct_text` does.
+pub fn type_text(
+    program: &Program<'_>,
+    ty: TypeId,
+    struct_text: &mut dyn FnMut(TypeId) -> Result<String>,
+) -> Result<String> {
+    let scalar = match program.shape(ty)? {
+        Shape::Bool => "bool",
+        Shape::Int32 => "int32",
+        Shape::Int64 => "int64",
+        Shape::Float => "number",
+        Shape::String => "string",
+        Shape::Interface => "raw",
+        Shape::Byte => bail!("a byte outside a slice has no type in the table"),
+        Shape::Slice(item) if matches!(program.shape(item)?, Shape::Byte) => "bytes",
+        Shape::Slice(item) => return Ok(format!("[]{}", type_text(program, item, struct_text)?)),
+        Shape::Map(value) => return Ok(format!("{{}}{}", type_text(program, value, struct_text)?)),
+        Shape::Pointer(target) => return type_text(program, target, struct_text),
+        Shape::Struct => return struct_text(ty),
+    };
+    Ok(scalar.to_owned())
+}
+
 struct Generator<'a> {
     program: &'a Program<'a>,
     definitions: &'a Definitions,
@@ -101,7 +124,7 @@ impl Generator<'_> {
         if self.program.name(field.ty)? == "Verbs" {
             tags += ".1";
         }
-        let ty = self.type_text(field.ty)?;
+        let ty = type_text(self.program, field.ty, &mut |ty| self.struct_text(ty))?;
         let strategies = field.tag("patchStrategy");
         let merge_key = field.tag("patchMergeKey").first().copied();
         let merged = ty.starts_with("[]") && strategies.contains(&"merge");
@@ -123,24 +146,6 @@ impl Generator<'_> {
             (Shape::Struct, _) | (_, false) => "always",
             (_, true) => "omitempty",
         })
-    }
-
-    fn type_text(&mut self, ty: TypeId) -> Result<String> {
-        let scalar = match self.program.shape(ty)? {
-            Shape::Bool => "bool",
-            Shape::Int32 => "int32",
-            Shape::Int64 => "int64",
-            Shape::Float => "number",
-            Shape::String => "string",
-            Shape::Interface => "raw",
-            Shape::Byte => bail!("a byte outside a slice has no type in the table"),
-            Shape::Slice(item) if matches!(self.program.shape(item)?, Shape::Byte) => "bytes",
-            Shape::Slice(item) => return Ok(format!("[]{}", self.type_text(item)?)),
-            Shape::Map(value) => return Ok(format!("{{}}{}", self.type_text(value)?)),
-            Shape::Pointer(target) => return self.type_text(target),
-            Shape::Struct => return self.struct_text(ty),
-        };
-        Ok(scalar.to_owned())
     }
 
     fn struct_text(&mut self, ty: TypeId) -> Result<String> {

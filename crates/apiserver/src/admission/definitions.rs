@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use serde_json::Value;
+use skerry_kinds::argo;
 use skerry_store::Revision;
 
 use crate::call::Call;
@@ -25,9 +26,17 @@ pub fn guard(call: &Call) -> Result<Option<(String, Revision)>> {
 
 pub fn check_name_is_free(call: &Call, definition: &Value) -> Result<()> {
     let name = definition["metadata"]["name"].text();
-    if call.cluster.catalog.builtin.has_resource(name) {
+    if !call.cluster.catalog.builtin.has_resource(name) {
+        return Ok(());
+    }
+    // Charts that only use Argo CD often bring its definitions along, and should still install.
+    if ![argo::APPLICATIONS, argo::PROJECTS].contains(&name) {
         return Err(ApiError::forbidden(call.served().subject(name), "that resource is built in"));
     }
+    call.warnings.add(format!(
+        "{name} is built into Skerry, so this definition has no effect; to run Argo CD itself, start the server with \
+         --disable applications"
+    ));
     Ok(())
 }
 

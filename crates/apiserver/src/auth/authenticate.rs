@@ -6,17 +6,19 @@ use aws_lc_rs::constant_time::verify_slices_are_equal;
 use http::{HeaderMap, header};
 use x509_parser::prelude::{FromDer, X509Certificate};
 
-use super::{ISSUER, Tokens, User};
+use super::{ISSUER, Sessions, Tokens, User};
 use crate::error::{ApiError, Result};
 
 pub struct Authenticator {
     admin_token: String,
     pub tokens: Tokens,
+    /// Only with built-in applications: otherwise the password is that of some other Argo CD.
+    pub sessions: Option<Sessions>,
 }
 
 impl Authenticator {
-    pub fn new(admin_token: String, tokens: Tokens) -> Self {
-        Self { admin_token, tokens }
+    pub fn new(admin_token: String, tokens: Tokens, sessions: Option<Sessions>) -> Self {
+        Self { admin_token, tokens, sessions }
     }
 
     /// The holder of a client certificate that TLS has verified.
@@ -45,6 +47,12 @@ impl Authenticator {
         if audiences.contains(&ISSUER) && verify_slices_are_equal(token.as_bytes(), self.admin_token.as_bytes()).is_ok()
         {
             return Ok((User::admin(), vec![ISSUER.to_owned()]));
+        }
+        if let Some(sessions) = &self.sessions
+            && audiences.contains(&ISSUER)
+            && Sessions::is_session(token)
+        {
+            return Ok((sessions.verify(token)?, vec![ISSUER.to_owned()]));
         }
         self.tokens.verify(token, audiences, jiff::Timestamp::now())
     }

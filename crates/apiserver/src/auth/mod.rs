@@ -6,6 +6,7 @@ mod impersonation;
 mod rbac;
 pub mod roles;
 mod rule;
+mod sessions;
 mod tokens;
 mod user;
 
@@ -13,5 +14,6 @@ pub use authenticate::Authenticator;
 pub use impersonation::effective_user;
 pub use rbac::Rbac;
 pub use rule::{Action, Thing};
+pub use sessions::{PASSWORD_SECRET, Sessions};
 pub use tokens::{Grant, ISSUER, Reference, Tokens};
 pub use user::{Component, User};

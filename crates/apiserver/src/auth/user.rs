@@ -54,6 +54,8 @@ pub enum Component<'a> {
     Controllers,
     Scheduler,
     Network,
+    /// Delivers applications, which may hold objects of any kind.
+    Applications,
     Node(&'a str),
 }
 
@@ -65,6 +67,7 @@ impl Component<'_> {
             Self::Controllers => User::authenticated("system:kube-controller-manager", &[]),
             Self::Scheduler => User::authenticated("system:kube-scheduler", &[]),
             Self::Network => User::authenticated("system:skerry:network", &[]),
+            Self::Applications => User::authenticated("system:skerry:applications", &[]),
             Self::Node(name) => User::authenticated(&format!("system:node:{name}"), &["system:nodes", EMBEDDED_NODES]),
         }
     }
@@ -76,6 +79,7 @@ impl Component<'_> {
             Self::Informers | Self::Controllers => "kube-controller-manager",
             Self::Scheduler => "kube-scheduler",
             Self::Network => "skerry-network",
+            Self::Applications => "argocd-controller",
             Self::Node(_) => "kubelet",
         }
     }

@@ -67,8 +67,8 @@ pub struct LiveCatalog {
 }
 
 impl LiveCatalog {
-    pub fn new(cache: Arc<Cache>) -> Self {
-        let (builtin, definitions) = (Catalog::builtin(&cache), cache.collection(DEFINITIONS));
+    pub fn new(cache: Arc<Cache>, has_applications: bool) -> Self {
+        let (builtin, definitions) = (Catalog::builtin(&cache, has_applications), cache.collection(DEFINITIONS));
         let current = ArcSwap::from_pointee((0, Arc::new(builtin.clone())));
         Self { builtin, cache, definitions, current, defined: Mutex::default() }
     }

@@ -42,9 +42,10 @@ pub struct GroupVersion {
 }
 
 impl Catalog {
-    pub fn builtin(cache: &Cache) -> Self {
+    pub fn builtin(cache: &Cache, has_applications: bool) -> Self {
         let mut catalog = Self::default();
-        let resources = skerry_kinds::builtin();
+        let mut resources = skerry_kinds::builtin();
+        resources.retain(|resource| has_applications || resource.group != skerry_kinds::argo::GROUP);
         let actions: Vec<_> = resources.iter().flat_map(|resource| virt::endpoints(resource, cache)).collect();
         let resources = resources.into_iter().chain([skerry_custom::definition()]);
         let stored = resources.flat_map(|resource| Served::all_of(resource, cache, None)).flat_map(Endpoint::all_of);
@@ -120,7 +121,7 @@ mod tests {
 
     #[test]
     fn the_retired_group_comes_last() {
-        let catalog = Catalog::builtin(&Cache::default());
+        let catalog = Catalog::builtin(&Cache::default(), true);
         assert_eq!(catalog.groups.last().unwrap().name, RETIRED_GROUP);
         assert_eq!(catalog.group("apps").unwrap().versions[0].version, "v1");
     }

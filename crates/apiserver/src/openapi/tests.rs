@@ -7,7 +7,7 @@ use crate::catalog::Catalog;
 use crate::storage::Cache;
 
 fn catalog() -> Catalog {
-    Catalog::builtin(&Cache::default())
+    Catalog::builtin(&Cache::default(), true)
 }
 
 fn v2_document() -> Value {
@@ -66,7 +66,7 @@ fn each_v3_document_is_whole_and_described() {
             assert_references_resolve(&document, &document);
             for (name, definition) in entries(&document["components"]["schemas"]) {
                 let is_kind = definition.get("x-kubernetes-group-version-kind").is_some();
-                if name.starts_with("io.kubevirt.") && !is_kind {
+                if !name.starts_with("io.k8s.") && !is_kind {
                     continue;
                 }
                 let parts = entries(&definition["properties"]).chain([(name, definition)]);

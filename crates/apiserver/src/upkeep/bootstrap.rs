@@ -5,8 +5,9 @@ use std::net::{Ipv4Addr, SocketAddrV4};
 use futures::future::try_join_all;
 use http::Method;
 use serde_json::{Value, json};
+use skerry_kinds::argo;
 
-use super::send;
+use super::{applications, send};
 use crate::auth::{Component, roles};
 use crate::error::{ApiError, Result};
 use crate::storage::Parts;
@@ -19,13 +20,18 @@ const PRIORITY_CLASSES: [(&str, i64); 2] =
 const NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 pub async fn create_defaults(server: &Server) -> Result<(), StartError> {
-    let namespaces =
-        NAMESPACES.map(|name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
-    apply_all(server, &namespaces).await?;
+    let names = NAMESPACES.into_iter().chain(server.has_applications().then_some(argo::NAMESPACE));
+    let namespaces = names.map(|name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+    apply_all(server, &Vec::from_iter(namespaces)).await?;
     let priorities = PRIORITY_CLASSES.map(|(name, value)| {
         json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}, "value": value})
     });
-    apply_all(server, &[&priorities[..], &roles::defaults()].concat()).await
+    let mut objects = [&priorities[..], &roles::defaults()].concat();
+    if server.has_applications() {
+        objects.extend(roles::applications());
+        objects.extend(applications::missing_objects(&server.cluster));
+    }
+    apply_all(server, &objects).await
 }
 
 /// Makes the `kubernetes` Service at `address` lead to `endpoint`.

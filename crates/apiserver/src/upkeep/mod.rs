@@ -1,5 +1,6 @@
 //! What the API server does of its own accord. It goes through its own API, like any client.
 
+pub mod applications;
 pub mod bootstrap;
 mod definitions;
 mod token_secrets;

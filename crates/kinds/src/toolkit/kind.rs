@@ -27,6 +27,8 @@ pub struct Kind {
     pub short_names: &'static [&'static str],
     pub categories: &'static [&'static str],
     pub name_rule: NameRule,
+    /// Whether a finalizer may lack a slash, as on a custom resource.
+    pub allows_bare_finalizers: bool,
     pub traits: Traits,
     /// Whether there is a `/status` subresource.
     pub has_status: bool,
@@ -67,6 +69,7 @@ impl Kind {
             short_names: &[],
             categories: &[],
             name_rule: names::dns_subdomain,
+            allows_bare_finalizers: false,
             traits: Traits::default(),
             has_status: false,
             has_scale: false,
@@ -159,7 +162,9 @@ impl Kind {
     fn validate_metadata(&self, object: Field<'_, '_>) {
         let metadata = object.field("metadata");
         metadata::check(metadata, self.namespaced, self.name_rule);
-        metadata.each("finalizers", metadata::check_finalizer_is_qualified);
+        if !self.allows_bare_finalizers {
+            metadata.each("finalizers", metadata::check_finalizer_is_qualified);
+        }
     }
 }
 

@@ -5,9 +5,11 @@ use std::sync::{LazyLock, OnceLock};
 use crate::model::{Field, List, ListType, Map, Presence, Struct, StructRef, Type};
 
 /// Each is sorted by name, and follows the one before in that order.
-const TABLES: [&str; 2] = [include_str!("table.txt"), include_str!("kubevirt.txt")];
+const TABLES: [&str; 3] = [include_str!("argocd.txt"), include_str!("table.txt"), include_str!("kubevirt.txt")];
 
-static INDEX: LazyLock<Index> = LazyLock::new(Index::read);
+static INDEX: LazyLock<Index> = LazyLock::new(|| Index::read(&TABLES));
+/// Apart from the rest, so that it is read only once a client speaks Argo CD's API. No name in it starts with `io.`.
+static MESSAGES: LazyLock<Index> = LazyLock::new(|| Index::read(&[include_str!("argocd_messages.txt")]));
 
 struct Index {
     /// Sorted by name, as the table is.
@@ -33,7 +35,11 @@ pub(crate) fn kind(group: &str, version: &str, kind: &str) -> Option<&'static En
 }
 
 pub(crate) fn named(name: &str) -> Option<&'static Entry> {
-    INDEX.entries.binary_search_by(|entry| entry.name.cmp(name)).ok().map(|found| &INDEX.entries[found])
+    if name.starts_with("io.") { INDEX.find(name) } else { message(name) }
+}
+
+pub(crate) fn message(name: &str) -> Option<&'static Entry> {
+    MESSAGES.find(name)
 }
 
 #[cfg(test)]
@@ -42,15 +48,19 @@ pub(crate) fn entries() -> &'static [Entry] {
 }
 
 impl Index {
-    fn read() -> Self {
+    fn read(tables: &[&'static str]) -> Self {
         // The first paragraph is a comment.
-        let entries: Vec<Entry> = TABLES.iter().flat_map(|table| table.split("\n\n").skip(1)).map(Entry::new).collect();
+        let entries: Vec<Entry> = tables.iter().flat_map(|table| table.split("\n\n").skip(1)).map(Entry::new).collect();
         let mut kinds = Vec::new();
         for (position, entry) in entries.iter().enumerate() {
             kinds.extend(entry.kinds().map(|kind| (kind, position)));
         }
         kinds.sort_unstable();
         Self { entries, kinds }
+    }
+
+    fn find(&self, name: &str) -> Option<&Entry> {
+        self.entries.binary_search_by(|entry| entry.name.cmp(name)).ok().map(|found| &self.entries[found])
     }
 }
 
@@ -167,7 +177,8 @@ mod tests {
     #[test]
     fn the_whole_table_parses_and_its_keys_and_tags_are_sound() {
         assert!(entries().is_sorted_by_key(|entry| entry.name));
-        for entry in entries() {
+        assert!(MESSAGES.entries.is_sorted_by_key(|entry| entry.name));
+        for entry in entries().iter().chain(&MESSAGES.entries) {
             let fields = entry.get().fields();
             for pair in entry.get().by_tag().windows(2) {
                 assert!(!fields[pair[1]].tags.starts_with(&fields[pair[0]].tags), "{}", entry.name);

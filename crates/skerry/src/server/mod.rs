@@ -65,6 +65,7 @@ async fn start(options: &Options, data_dir: &Path) -> anyhow::Result<Components>
         pki: &pki,
         service_range: ranges.service_cidr,
         names: server_names(options, address, machine.as_ref()),
+        applications: true,
     })
     .await?;
     let unreachable = SocketAddrV4::new(Ipv4Addr::LOCALHOST, address.port());

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{READ, WRITE, bound, rule};
+use super::{READ, WRITE, bound, path_rule, rule};
 use crate::auth::Component;
 use crate::auth::user::EMBEDDED_NODES;
 
@@ -65,6 +65,11 @@ pub fn roles() -> Vec<Value> {
         ),
     ]
     .concat()
+}
+
+/// An application may hold any object, roles and bindings too. Its project is what limits it.
+pub fn applications() -> [Value; 2] {
+    for_component(Component::Applications, &[rule("*", "*", "*"), path_rule("*", "*")])
 }
 
 fn for_component(component: Component<'_>, rules: &[Value]) -> [Value; 2] {

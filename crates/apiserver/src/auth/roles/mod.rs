@@ -5,6 +5,7 @@ mod people;
 
 use serde_json::{Value, json};
 
+pub use self::components::applications;
 use super::rbac::GROUP;
 use super::user::{AUTHENTICATED, MASTERS};
 

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::EncodeError;
 use super::messages::{IntOrString, Quantity, Raw, Timestamp};
 use crate::field::Path;
-use crate::model::{Struct, Type};
+use crate::model::{Presence, Struct, Type};
 use crate::normalize::time::{Precision, Time};
 
 type Outcome = Result<(), EncodeError>;
@@ -50,11 +50,23 @@ fn fields(
         let tag = first.tags[level];
         if first.tags.len() > level + 1 {
             nested(tag, out, |out| fields(declared, group, level + 1, object, at, out))?;
-        } else if let Some(present) = object.get(&*first.name) {
+        } else if let Some(present) = object.get(&*first.name).filter(|value| !value.is_null()) {
             field(tag, &first.ty, present, &at.field(&first.name), out)?;
+        } else if first.required && first.presence == Presence::Always {
+            // A reader of proto2 refuses a message that lacks a required field.
+            zero(tag, &first.ty, out);
         }
     }
     Ok(())
+}
+
+fn zero(tag: u32, ty: &Type, out: &mut Vec<u8>) {
+    match ty {
+        Type::List(_) | Type::Map(_) => {}
+        Type::Bool | Type::Int32 | Type::Int64 => encoding::int64::encode(tag, &0, out),
+        Type::Number => encoding::double::encode(tag, &0.0, out),
+        _ => encoding::bytes::encode(tag, &Vec::new(), out),
+    }
 }
 
 fn field(tag: u32, ty: &Type, value: &Value, at: &Path<'_>, out: &mut Vec<u8>) -> Outcome {

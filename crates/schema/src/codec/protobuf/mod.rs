@@ -1,14 +1,16 @@
-//! `application/vnd.kubernetes.protobuf`, driven by the tags in the table of built-in schemas.
+//! `application/vnd.kubernetes.protobuf` and Argo CD's messages, driven by the tags in the table of built-in schemas.
 
 mod decode;
 mod encode;
+mod message;
 mod messages;
 #[cfg(test)]
 mod tests;
 
-use prost::Message;
+use prost::Message as _;
 use serde_json::Value;
 
+pub use self::message::Message;
 use self::messages::{Envelope, Raw, TypeMeta, WatchEvent};
 use super::DecodeError;
 use crate::model::{Schema, Struct, Type};
