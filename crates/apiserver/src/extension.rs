@@ -75,3 +75,84 @@ impl Caller {
         self.cluster.authenticator.sessions.as_ref()?.log_in(username, password, Timestamp::now())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::Ipv4Addr;
+
+    use axum::body::Body;
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD;
+    use http::{HeaderName, HeaderValue};
+    use serde_json::Value;
+    use skerry_store::EmbeddedStore;
+    use tempfile::TempDir;
+
+    use super::*;
+    use crate::wire::read_body;
+    use crate::{Component, Config, Pki, Server};
+
+    const SECRET: &str = "/api/v1/namespaces/argocd/secrets/argocd-initial-admin-secret";
+
+    async fn caller(folder: &TempDir, applications: bool) -> Caller {
+        let pki = Pki::open(&folder.path().join("pki")).unwrap();
+        let store = Arc::new(EmbeddedStore::open(&folder.path().join("store")).unwrap());
+        let service_range = "10.43.0.0/16".parse().unwrap();
+        let config = Config { store, pki: &pki, service_range, names: Vec::new(), applications };
+        let cluster = Server::start(config).await.unwrap().cluster;
+        Caller { cluster, certificate_holder: None, address: Ipv4Addr::LOCALHOST.into() }
+    }
+
+    async fn get(caller: &Caller, user: User, uri: &str) -> Value {
+        let request = http::Request::get(uri).body(Body::empty()).unwrap();
+        let response = caller.connection(Arc::new(user), "test").send(request).await;
+        serde_json::from_slice(&read_body(response.into_body()).await.unwrap()).unwrap()
+    }
+
+    async fn password(caller: &Caller) -> String {
+        let secret = get(caller, User::admin(), SECRET).await;
+        String::from_utf8(STANDARD.decode(secret["data"]["password"].as_str().unwrap()).unwrap()).unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_caller_is_known_by_a_session_or_a_certificate() {
+        let (folder, plain) = (TempDir::new().unwrap(), HeaderMap::new());
+        let caller = caller(&folder, true).await;
+        assert_eq!(caller.authenticate(None, &plain).await, Err(Unauthenticated::Missing));
+        assert!(matches!(caller.authenticate(Some("x"), &plain).await, Err(Unauthenticated::Invalid(_))));
+        let token = caller.log_in("admin", &password(&caller).await).unwrap();
+        assert_eq!(*caller.authenticate(Some(&token), &plain).await.unwrap(), User::admin());
+        assert!(caller.cluster.authenticator.token_holder(&token, &["another audience"]).is_err());
+
+        let as_bob =
+            HeaderMap::from_iter([(HeaderName::from_static("impersonate-user"), HeaderValue::from_static("bob"))]);
+        assert_eq!(caller.authenticate(Some(&token), &as_bob).await.unwrap().username, "bob");
+        let ann = Caller { certificate_holder: Some(Arc::new(User::authenticated("ann", &[]))), ..caller };
+        assert_eq!(ann.authenticate(Some(&token), &plain).await.unwrap().username, "ann");
+        assert!(matches!(ann.authenticate(None, &as_bob).await, Err(Unauthenticated::Forbidden(_))));
+    }
+
+    #[tokio::test]
+    async fn a_connection_has_its_users_rights_and_managed_fields_on_request() {
+        let folder = TempDir::new().unwrap();
+        let (caller, scheduler) = (caller(&folder, true).await, Component::Scheduler.user());
+        assert!(caller.may(&scheduler, "create", "", "pods/binding", "default", "web"));
+        assert!(!caller.may(&scheduler, "create", "", "pods", "default", "web"));
+        assert_eq!(get(&caller, scheduler, SECRET).await["code"], 403);
+        for (query, is_shown) in [("", false), ("?showManagedFields=true", true)] {
+            let secret = get(&caller, Component::Applications.user(), &format!("{SECRET}{query}")).await;
+            assert_eq!((&secret["kind"], secret["metadata"]["managedFields"].is_array()), (&"Secret".into(), is_shown));
+        }
+    }
+
+    #[tokio::test]
+    async fn without_applications_there_are_no_kinds_no_namespace_and_no_sessions() {
+        let folder = TempDir::new().unwrap();
+        let caller = caller(&folder, false).await;
+        for uri in ["/apis/argoproj.io/v1alpha1", "/api/v1/namespaces/argocd"] {
+            assert_eq!(get(&caller, User::admin(), uri).await["code"], 404);
+        }
+        assert!(!caller.may(&Component::Applications.user(), "get", "", "secrets", "", ""));
+        assert!(caller.cluster.authenticator.sessions.is_none());
+    }
+}

@@ -130,7 +130,7 @@ mod tests {
     }
 
     fn sessions() -> (Sessions, Arc<Cache>, KeyPair) {
-        let (cache, key) = (Arc::new(Cache::default()), KeyPair::generate().unwrap());
+        let (cache, key) = (Arc::new(Cache::default()), KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap());
         store(&cache, Some(("1", "sesame")));
         (Sessions::new(&key, &cache), cache, key)
     }

@@ -2,6 +2,7 @@
 
 mod admission;
 mod api;
+mod app_kinds;
 mod authentication;
 mod authorization;
 mod claims;

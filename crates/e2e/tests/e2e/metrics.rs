@@ -45,7 +45,8 @@ fn prometheus_gets_counts_of_requests_and_objects() {
     assert_contains!(
         page,
         r#"apiserver_request_total{code="201",verb="POST",group="",resource="secrets",subresource=""} 2"#,
-        r#"apiserver_storage_objects{resource="secrets"} 2"#,
+        // The third is the password of `admin`.
+        r#"apiserver_storage_objects{resource="secrets"} 3"#,
         "apiserver_request_duration_seconds_bucket{",
         "\nprocess_resident_memory_bytes ",
         "\nprocess_cpu_seconds_total ",

@@ -1,5 +1,5 @@
 //! Runs the tables in `cases/`, whose verdicts are those of Kubernetes 1.34, or of 1.17 for retired versions.
-//! Those of `virt.yaml` are Skerry's own.
+//! Those of `virt.yaml` are Skerry's own, and those of `argo.yaml` follow Argo CD's definitions.
 //!
 //! A case creates its group's `base`, merged at the pointer `at` with `set`. It may go on to merge `then` in an update,
 //! or `status` in an update of the status. The last write is `refused` for the causes listed, or else `gives` the
@@ -111,4 +111,9 @@ fn classes_and_drivers() {
 #[test]
 fn virtual_machines() {
     check(include_str!("cases/virt.yaml"));
+}
+
+#[test]
+fn applications_and_projects() {
+    check(include_str!("cases/argo.yaml"));
 }

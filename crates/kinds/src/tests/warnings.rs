@@ -41,6 +41,18 @@ fn warnings_name_their_fields() {
             "{spec: {domain: {cpu: {cores: 2}, devices: {}, memory: {guest: 1G}}}}",
             &["spec.domain.memory.guest", "VirtualMachineInstancePreset"],
         ),
+        ("argoproj.io/v1alpha1 Application", "{spec: {source: {directory: {jsonnet: {}}}}}", &[]),
+        (
+            "argoproj.io/v1alpha1 Application",
+            "{spec: {sources: [{}, {plugin: {}, directory: {jsonnet: {libs: [a]}}}], sourceHydrator: {}}}",
+            &["spec.sources.plugin", "spec.sources.directory.jsonnet.libs", "spec.sourceHydrator"],
+        ),
+        ("argoproj.io/v1alpha1 AppProject", "{spec: {roles: [], syncWindows: [{}], orphanedResources: {}}}", &[]),
+        (
+            "argoproj.io/v1alpha1 AppProject",
+            "{spec: {roles: [{}], signatureKeys: [{}], sourceIntegrity: {}, destinationServiceAccounts: [{}]}}",
+            &["spec.roles", "spec.signatureKeys", "spec.sourceIntegrity", "spec.destinationServiceAccounts"],
+        ),
         ("v1 Service", "{spec: {}}", &[]),
         ("v1 Service", "{spec: {type: NodePort, sessionAffinity: ClientIP}}", &[]),
         ("v1 Service", "{spec: {type: LoadBalancer, loadBalancerIP: 192.0.2.1}}", &["spec.loadBalancerIP"]),

@@ -62,10 +62,10 @@ fn fields(
 
 fn zero(tag: u32, ty: &Type, out: &mut Vec<u8>) {
     match ty {
-        Type::List(_) | Type::Map(_) => {}
         Type::Bool | Type::Int32 | Type::Int64 => encoding::int64::encode(tag, &0, out),
-        Type::Number => encoding::double::encode(tag, &0.0, out),
-        _ => encoding::bytes::encode(tag, &Vec::new(), out),
+        Type::String | Type::Time | Type::Struct(_) => encoding::bytes::encode(tag, &Vec::new(), out),
+        // For the others, null and empty are different values.
+        _ => {}
     }
 }
 
