@@ -12,6 +12,7 @@
 #![forbid(unsafe_code)]
 
 mod api;
+mod argocd;
 pub mod clients;
 mod cluster;
 pub mod git;

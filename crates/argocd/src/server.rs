@@ -1,0 +1,35 @@
+//! What all calls share.
+
+use parking_lot::Mutex;
+use skerry_gitops::Delivery;
+use skerry_reconcile::{Api, Recorder};
+
+use crate::applications::Tombstones;
+use crate::services::{connections::Connections, throttle::Throttle};
+
+/// The name under which writes appear in managedFields and Events.
+pub const MANAGER: &str = "argocd-server";
+
+pub struct Server {
+    pub delivery: Delivery,
+    /// Has all rights, so a handler uses it only after it has checked the caller's.
+    pub api: Api,
+    pub events: Recorder,
+    pub logins: Mutex<Throttle>,
+    pub tombstones: Tombstones,
+    pub connections: Connections,
+}
+
+impl Server {
+    pub fn new(delivery: Delivery, client: kube::Client) -> Self {
+        let api = Api::new(client, MANAGER);
+        Self {
+            delivery,
+            events: Recorder::new(api.clone(), MANAGER, ""),
+            api,
+            logins: Mutex::default(),
+            tombstones: Tombstones::default(),
+            connections: Connections::default(),
+        }
+    }
+}

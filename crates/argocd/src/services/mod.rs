@@ -1,0 +1,13 @@
+//! The services other than that of applications.
+
+pub mod about;
+pub mod connections;
+pub mod events;
+pub mod projects;
+pub mod repositories;
+pub mod session;
+pub mod throttle;
+pub mod webhook;
+pub mod windows;
+
+mod secrets;
