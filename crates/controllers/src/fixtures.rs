@@ -59,7 +59,7 @@ pub fn body(write: &Write) -> &Value {
     match &write.verb {
         Verb::Create(body) => body,
         Verb::Patch(patch) | Verb::PatchStatus(patch) => match patch {
-            Patch::Merge(body) | Patch::Strategic(body) | Patch::Json(body) => body,
+            Patch::Merge(body) | Patch::Strategic(body) | Patch::Json(body) | Patch::Apply(body) => body,
         },
         Verb::Replace { body, .. } | Verb::Delete { options: body, .. } => body,
         Verb::DeleteCollection => &Value::Null,

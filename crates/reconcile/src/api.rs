@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::{Key, Meta, Resource, resource::escape};
 
 const JSON: &str = "application/json";
+const APPLY: &str = "application/apply-patch+yaml";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApiError {
@@ -89,15 +90,21 @@ pub enum Patch {
     Merge(Value),
     Strategic(Value),
     Json(Value),
+    /// Server-side apply, which takes over the fields that others own.
+    Apply(Value),
 }
 
 /// The body of a successful call, not yet decoded.
 #[derive(Clone, Debug)]
-pub struct Reply(Bytes);
+pub struct Reply {
+    body: Bytes,
+    /// The `Warning` headers, as they were sent.
+    pub warnings: Vec<String>,
+}
 
 impl Reply {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ApiError> {
-        Ok(serde_json::from_slice(&self.0)?)
+        Ok(serde_json::from_slice(&self.body)?)
     }
 
     /// Empty for a Status, which is how most deletes are answered.
@@ -115,12 +122,18 @@ impl Reply {
 pub struct Api {
     client: kube::Client,
     manager: &'static str,
+    is_dry_run: bool,
 }
 
 impl Api {
     /// `manager` is the name under which writes appear in managedFields.
     pub fn new(client: kube::Client, manager: &'static str) -> Self {
-        Self { client, manager }
+        Self { client, manager, is_dry_run: false }
+    }
+
+    /// The same API, in which creates, replacements and patches are checked and answered but not stored.
+    pub fn dry_run(&self) -> Self {
+        Self { is_dry_run: true, ..self.clone() }
     }
 
     pub async fn get(&self, resource: &Resource, key: &Key) -> Result<Reply, ApiError> {
@@ -178,6 +191,7 @@ impl Api {
             Patch::Merge(body) => ("application/merge-patch+json", body),
             Patch::Strategic(body) => ("application/strategic-merge-patch+json", body),
             Patch::Json(body) => ("application/json-patch+json", body),
+            Patch::Apply(body) => (APPLY, body),
         };
         self.write(Method::PATCH, resource.object_path(key), sub, media_type, body).await
     }
@@ -191,7 +205,9 @@ impl Api {
         body: &Value,
     ) -> Result<Reply, ApiError> {
         let slash = if sub.is_empty() { "" } else { "/" };
-        let uri = format!("{path}{slash}{sub}?fieldManager={}", escape(self.manager));
+        let force = if media_type == APPLY { "&force=true" } else { "" };
+        let dry_run = if self.is_dry_run { "&dryRun=All" } else { "" };
+        let uri = format!("{path}{slash}{sub}?fieldManager={}{force}{dry_run}", escape(self.manager));
         self.call(method, &uri, (header::CONTENT_TYPE, media_type), serde_json::to_vec(body)?).await
     }
 
@@ -203,8 +219,10 @@ impl Api {
         body: Vec<u8>,
     ) -> Result<Reply, ApiError> {
         let response = send(&self.client, method.clone(), uri, header, body).await?;
+        let warnings = response.headers().get_all(header::WARNING).iter();
+        let warnings = warnings.map(|warning| String::from_utf8_lossy(warning.as_bytes()).into_owned()).collect();
         let body = response.into_body().collect_bytes().await;
-        body.map(Reply).map_err(|source| transport(&method, uri, source))
+        body.map(|body| Reply { body, warnings }).map_err(|source| transport(&method, uri, source))
     }
 }
 

@@ -3,6 +3,12 @@
 mod admission;
 mod api;
 mod app_kinds;
+mod app_refusals;
+mod app_story;
+mod app_sync;
+mod apps;
+mod argocd_access;
+mod argocd_cli;
 mod authentication;
 mod authorization;
 mod claims;

@@ -1,5 +1,6 @@
 //! `skerry server`: starts the control plane and the node, and runs until it is told to stop.
 
+mod applications;
 mod components;
 mod kubeconfig;
 mod machine;
@@ -22,6 +23,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use components::{Components, client};
 use machine::Machine;
 pub use options::Options;
+use options::Part;
 
 /// How long a stop waits for work that cannot be interrupted, such as unpacking a layer.
 const STOP_TIMEOUT: Duration = Duration::from_secs(2);
@@ -65,12 +67,15 @@ async fn start(options: &Options, data_dir: &Path) -> anyhow::Result<Components>
         pki: &pki,
         service_range: ranges.service_cidr,
         names: server_names(options, address, machine.as_ref()),
-        applications: true,
+        applications: !options.disable.contains(&Part::Applications),
     })
     .await?;
     let unreachable = SocketAddrV4::new(Ipv4Addr::LOCALHOST, address.port());
     server.publish_endpoint(machine.as_ref().map_or(unreachable, Machine::api_endpoint)).await?;
     let mut components = Components::default();
+    if server.has_applications() {
+        applications::start(options, data_dir, &server, &mut components).await;
+    }
     components.start("API", server.serve(listener));
     components.start("API's upkeep", server.upkeep());
     let (kubeconfig, url) = (data_dir.join("kubeconfig"), kubeconfig::local_url(address));

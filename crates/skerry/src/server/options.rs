@@ -4,8 +4,8 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
 use clap::builder::{BoolishValueParser, RangedI64ValueParser};
+use clap::{Args, ValueEnum};
 use skerry_node::{ImageCollection, Thresholds};
 use skerry_reconcile::Key;
 
@@ -23,6 +23,12 @@ pub struct Options {
     /// Run only the control plane, which needs no root
     #[arg(long, env = "SKERRY_NO_NODE", value_parser = BoolishValueParser::new())]
     pub no_node: bool,
+    /// A built-in part to switch off, for those who bring their own
+    #[arg(long, env = "SKERRY_DISABLE", value_delimiter = ',', value_name = "PART")]
+    pub disable: Vec<Part>,
+    /// The folder below which Applications may name local git repositories [default: none may]
+    #[arg(long, env = "SKERRY_LOCAL_REPOSITORIES", value_parser = folder, value_name = "DIR")]
+    pub local_repositories: Option<PathBuf>,
     /// The node's name [default: the host name]
     #[arg(long, env = "SKERRY_NODE_NAME", value_name = "NAME")]
     pub node_name: Option<String>,
@@ -58,6 +64,12 @@ pub struct Options {
     pub minimum_image_ttl_duration: Duration,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Part {
+    /// Argo CD's kinds, controller and API
+    Applications,
+}
+
 impl Options {
     pub fn image_collection(&self) -> anyhow::Result<ImageCollection> {
         let (high_percent, low_percent) = (self.image_gc_high_threshold, self.image_gc_low_threshold);
@@ -67,6 +79,11 @@ impl Options {
         );
         Ok(ImageCollection { high_percent, low_percent, minimum_age: self.minimum_image_ttl_duration })
     }
+}
+
+fn folder(text: &str) -> std::io::Result<PathBuf> {
+    std::fs::read_dir(text)?;
+    std::fs::canonicalize(text)
 }
 
 fn percent() -> RangedI64ValueParser<u8> {

@@ -1,0 +1,326 @@
+//! One attempt at a sync: runs what [`plan::next`] says until there is something to wait for.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use futures::{FutureExt, StreamExt, stream};
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde_json::json;
+use skerry_kinds::toolkit::Json;
+use skerry_reconcile::{ApiError, Resource};
+use skerry_tree::{HealthStatus, LiveObject, ObjectId};
+
+use super::deletion_approval;
+use super::plan::{self, Next, Progress, Role};
+use super::task::{Action, Task, named_hook, prune_tasks};
+use crate::annotations::{Annotations, Moment, Options};
+use crate::desired::{Desired, Placed};
+use crate::diff::Difference;
+use crate::manifest::{DEFINITION, Manifest};
+use crate::model::{Phase, ResourceResult, ResultCode, SyncOperation, SyncResult};
+use crate::project::Project;
+use crate::{Application, Delivery, Error};
+
+/// Writes in flight share a commit.
+const WRITES: usize = 32;
+
+pub struct Outcome {
+    pub phase: Phase,
+    pub message: String,
+}
+
+impl Outcome {
+    pub fn new(phase: Phase, message: impl Into<String>) -> Self {
+        Self { phase, message: message.into() }
+    }
+}
+
+pub struct Run<'a> {
+    pub delivery: &'a Delivery,
+    pub app: &'a Application,
+    pub project: &'a Project,
+    pub sync: &'a SyncOperation,
+    pub manifests: &'a [Arc<Manifest>],
+    pub started_at: Timestamp,
+    pub result: &'a mut SyncResult,
+}
+
+impl<'a> Run<'a> {
+    pub async fn advance(mut self) -> Result<Outcome, Error> {
+        let mut tasks = self.tasks().await?;
+        if self.result.resources.is_empty() {
+            self.result.resources = self.refusals(&tasks).await;
+            if !self.result.resources.is_empty() {
+                return Ok(self.failure("one or more synchronization tasks are not valid"));
+            }
+            if self.sync.dry_run {
+                tasks.retain(|task| task.step.0 != Moment::SyncFail);
+                self.result.resources = self.perform(&tasks).await;
+                return Ok(Outcome::new(Phase::Succeeded, "successfully synced (no more tasks)"));
+            }
+        }
+        let mut has_rediscovered = false;
+        loop {
+            let progress = self.observe(&tasks).await?;
+            let chosen = |positions: Vec<usize>| Vec::from_iter(positions.into_iter().map(|at| tasks[at].clone()));
+            match plan::next(&progress) {
+                Next::Await(blocking) => return Ok(waiting(&chosen(blocking))),
+                Next::Run(batch) => {
+                    let batch = chosen(batch);
+                    if batch.iter().any(Task::lacks_kind) && !std::mem::replace(&mut has_rediscovered, true) {
+                        self.delivery.live().rediscover().await;
+                        tasks = self.tasks().await?;
+                        continue;
+                    }
+                    has_rediscovered = false;
+                    if let Some(obstacle) = self.prepare(&batch).await? {
+                        return Ok(Outcome::new(Phase::Running, obstacle));
+                    }
+                    let results = self.perform(&batch).await;
+                    self.result.resources.extend(results);
+                }
+                Next::Succeed => {
+                    self.clean_up(&tasks, true).await?;
+                    return Ok(Outcome::new(Phase::Succeeded, "successfully synced (all tasks run)"));
+                }
+                Next::Fail => {
+                    self.clean_up(&tasks, false).await?;
+                    return Ok(self.failure("one or more synchronization tasks completed unsuccessfully"));
+                }
+            }
+        }
+    }
+
+    fn options(&self) -> Options<'a> {
+        let own = &self.sync.sync_options;
+        if own.is_empty() { self.app.options() } else { Options::of(own) }
+    }
+
+    async fn tasks(&self) -> Result<Vec<Task>, ApiError> {
+        let placed = Placed::new(self.app, self.manifests, self.delivery.live());
+        let apply = |moment, desired: Desired| Task {
+            step: (moment, desired.annotations().wave()),
+            action: Action::Apply(desired),
+        };
+        let mut extras = self.delivery.extras(self.app, self.project, &placed);
+        extras.retain(|extra| !Annotations(&extra.meta.annotations).is_hook() && self.sync.includes(&extra.id));
+        let mut tasks = prune_tasks(extras, self.options());
+        for desired in placed.objects.iter().filter(|desired| self.sync.includes(&desired.id)) {
+            if !self.is_skipped(desired).await? {
+                tasks.push(apply(Moment::Sync, desired.clone()));
+            }
+        }
+        for hook in placed.hooks.iter().filter(|_| self.sync.runs_hooks()) {
+            let (revision, moments) = (&self.result.origin.revisions()[0], hook.annotations().moments().into_iter());
+            let moments = moments.filter(|moment| *moment <= Moment::SyncFail);
+            tasks.extend(moments.map(|moment| apply(moment, named_hook(hook, revision, moment, self.started_at))));
+        }
+        let namespace = self.namespace().filter(|namespace| !placed.contains(&namespace.id));
+        tasks.extend(
+            namespace.map(|desired| Task { step: (Moment::PreSync, i64::MIN), action: Action::Apply(desired) }),
+        );
+        tasks.sort_by_cached_key(|task| (task.step, task.batch(), task.id().name.clone()));
+        Ok(tasks)
+    }
+
+    /// With `ApplyOutOfSyncOnly`, an object that needs nothing. One that this sync has applied stays a task.
+    async fn is_skipped(&self, desired: &Desired) -> Result<bool, ApiError> {
+        if !self.options().is_on("ApplyOutOfSyncOnly")
+            || !self.project.permits(&desired.id)
+            || self.result.resources.iter().any(|result| result.name == *desired.id.name && result.id() == desired.id)
+        {
+            return Ok(false);
+        }
+        Ok(!Difference::find(&self.delivery.0.objects, self.app, desired).await?.is_modified())
+    }
+
+    /// The destination namespace, if `CreateNamespace` has to create it or keep its metadata. It is never tracked.
+    fn namespace(&self) -> Option<Desired> {
+        let (name, managed) = (self.app.spec.destination.namespace.as_str(), &self.result.managed_namespace_metadata);
+        let id = ObjectId { group: "".into(), kind: "Namespace".into(), namespace: "".into(), name: name.into() };
+        if !self.options().is_on("CreateNamespace") || (managed.is_null() && self.delivery.live().get(&id).is_some()) {
+            return None;
+        }
+        let mut object = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": managed});
+        object.set("metadata.name", name);
+        if !managed.is_null() {
+            object.place("metadata.annotations")["argocd.argoproj.io/sync-options"] = "ServerSideApply=true".into();
+        }
+        let manifest = Arc::new(Manifest::new("CreateNamespace".into(), object).ok()?);
+        let resource = Some(Resource::new("v1", "Namespace", "namespaces"));
+        Some(Desired { id, manifest, resource, brings_definition: false, instance: None })
+    }
+
+    /// The tasks that could never succeed. With any of these, none runs.
+    async fn refusals(&self, tasks: &[Task]) -> Vec<ResourceResult> {
+        let mut refusals = Vec::new();
+        for task in tasks {
+            let Action::Apply(desired) = &task.action else { continue };
+            let verdict = match self.objection(desired) {
+                Some(cause) => Err(cause),
+                None => self.delivery.check(self.app, desired, self.options(), self.sync.is_forced()).await,
+            };
+            refusals.extend(verdict.err().map(|cause| task.result(ResultCode::SyncFailed, Phase::Failed, cause)));
+        }
+        refusals
+    }
+
+    fn objection(&self, Desired { id, .. }: &Desired) -> Option<String> {
+        let (project, live) = (self.app.project(), self.delivery.live().get(id));
+        if !self.project.permits(id) {
+            let place = if id.namespace.is_empty() { String::new() } else { format!(" in namespace {}", id.namespace) };
+            return Some(format!("resource {}:{}{place} is not permitted in project {project}", id.group, id.kind));
+        }
+        let other = live?.instance.clone().filter(|other| *other != self.app.instance())?;
+        self.options()
+            .is_on("FailOnSharedResource")
+            .then(|| format!("Shared resource found: {id} is part of application {other}"))
+    }
+
+    /// Brings the results of running tasks up to date.
+    async fn observe(&mut self, tasks: &[Task]) -> Result<Vec<Progress>, ApiError> {
+        let mut results: HashMap<_, _> =
+            self.result.resources.iter_mut().map(|result| ((result.id(), result.sync_phase.clone()), result)).collect();
+        let mut progress = Vec::new();
+        for task in tasks {
+            let mut phase = None;
+            if let Some(result) = results.get_mut(&(task.id().clone(), task.step.0.name())) {
+                if result.hook_phase == Phase::Running {
+                    let (phase, message) = match task.hook() {
+                        Some(hook) => self.delivery.hook_outcome(hook).await?,
+                        None => readiness(self.delivery.live().get(task.id()).as_deref()),
+                    };
+                    result.hook_phase = phase;
+                    if phase.is_failure() || (phase.is_complete() && task.hook().is_some() && !message.is_empty()) {
+                        result.message = message;
+                    }
+                }
+                let is_leaving =
+                    result.status == Some(ResultCode::Pruned) && self.delivery.live().get(task.id()).is_some();
+                phase = Some(if is_leaving { Phase::Running } else { result.hook_phase });
+            }
+            let role = match task.hook() {
+                Some(_) => Role::Hook,
+                None if &*task.id().kind == DEFINITION => Role::Definition,
+                None => Role::Object,
+            };
+            progress.push(Progress { step: task.step, batch: task.batch(), phase, role });
+        }
+        Ok(progress)
+    }
+
+    /// Removes the hooks of earlier syncs. Says what the batch still waits for.
+    async fn prepare(&self, batch: &[Task]) -> Result<Option<String>, ApiError> {
+        for hook in batch.iter().filter_map(Task::hook).filter(|hook| hook.annotations().cleanup().before_creation) {
+            if let Some(old) = self.delivery.live().get(&hook.id).filter(|_| self.project.permits(&hook.id)) {
+                self.delivery.0.objects.delete(&old, "Foreground").await?;
+            }
+        }
+        let is_unconfirmed = self.sync.prune && deletion_approval(self.app) < Some(self.started_at);
+        Ok(batch.iter().find_map(|task| match &task.action {
+            Action::Prune(extra) if is_unconfirmed && self.prune_option(extra) == "confirm" => {
+                Some(format!("waiting for pruning confirmation of {}", extra.id))
+            }
+            _ => {
+                let old = self.delivery.live().get(&task.hook()?.id).filter(|old| old.meta.is_deleting())?;
+                Some(format!("waiting for deletion of hook {}", old.id))
+            }
+        }))
+    }
+
+    async fn perform(&self, batch: &[Task]) -> Vec<ResourceResult> {
+        let work: Vec<_> = batch.iter().map(|task| self.perform_one(task).boxed()).collect();
+        stream::iter(work).buffered(WRITES).collect().await
+    }
+
+    async fn perform_one(&self, task: &Task) -> ResourceResult {
+        let outcome = match &task.action {
+            Action::Apply(desired) => self.apply(desired).await.map(|message| (ResultCode::Synced, message)),
+            Action::Prune(extra) => self.prune(extra).await,
+        };
+        match outcome {
+            Ok((ResultCode::Synced, message)) if !self.sync.dry_run => {
+                task.result(ResultCode::Synced, Phase::Running, message)
+            }
+            Ok((code, message)) => task.result(code, Phase::Succeeded, message),
+            Err(cause) => task.result(ResultCode::SyncFailed, Phase::Failed, cause),
+        }
+    }
+
+    async fn apply(&self, desired: &Desired) -> Result<String, String> {
+        self.objection(desired).map_or(Ok(()), Err)?;
+        let outcome =
+            self.delivery.apply(self.app, desired, self.options(), self.sync.is_forced(), self.sync.dry_run).await;
+        // The checks have passed, so a dry run fails only for want of what it has not created.
+        outcome.or_else(|cause| {
+            if self.sync.dry_run { Ok(format!("{} would be applied (dry run)", desired.id)) } else { Err(cause) }
+        })
+    }
+
+    async fn prune(&self, extra: &LiveObject) -> Result<(ResultCode, String), String> {
+        let propagation = match self.options().get("PrunePropagationPolicy") {
+            "background" => "Background",
+            "orphan" => "Orphan",
+            _ => "Foreground",
+        };
+        let (code, message) = match () {
+            () if !self.sync.prune => (ResultCode::PruneSkipped, "ignored (requires pruning)"),
+            () if self.prune_option(extra) == "false" => (ResultCode::PruneSkipped, "ignored (no prune)"),
+            () if self.sync.dry_run => (ResultCode::Pruned, "pruned (dry run)"),
+            () => {
+                self.delivery.0.objects.delete(extra, propagation).await.map_err(|error| error.message())?;
+                (ResultCode::Pruned, "pruned")
+            }
+        };
+        Ok((code, message.into()))
+    }
+
+    fn prune_option<'o>(&'o self, extra: &'o LiveObject) -> &'o str {
+        self.options().for_object(Annotations(&extra.meta.annotations)).get("Prune")
+    }
+
+    /// Deletes the hooks that ran and ask to be deleted after this outcome.
+    async fn clean_up(&self, tasks: &[Task], has_succeeded: bool) -> Result<(), ApiError> {
+        let has_run = |hook: &&Desired| self.result.resources.iter().any(|result| result.id() == hook.id);
+        for hook in tasks.iter().filter_map(Task::hook).filter(has_run) {
+            let (cleanup, objects) = (hook.annotations().cleanup(), &self.delivery.0.objects);
+            let is_deleted = if has_succeeded { cleanup.on_success } else { cleanup.on_failure };
+            match self.delivery.live().get(&hook.id) {
+                Some(live) if is_deleted => objects.delete(&live, "Background").await?,
+                Some(live) => objects.release(&live).await?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn failure(&self, summary: &str) -> Outcome {
+        let failed = self.result.resources.iter().filter(|result| result.hook_phase.is_failure());
+        let causes = failed.map(|result| match result.status {
+            Some(ResultCode::SyncFailed) => result.message.clone(),
+            _ => format!("{}: {}", result.id(), result.message),
+        });
+        Outcome::new(Phase::Failed, format!("{summary}, reason: {}", causes.unique().take(10).join("; ")))
+    }
+}
+
+fn readiness(live: Option<&LiveObject>) -> (Phase, String) {
+    let Some(live) = live else { return (Phase::Failed, "the object was deleted during the sync".into()) };
+    match &live.health {
+        Some(health) if health.status == HealthStatus::Degraded => (Phase::Failed, health.message.clone()),
+        Some(health) if health.status != HealthStatus::Healthy => (Phase::Running, String::new()),
+        _ => (Phase::Succeeded, String::new()),
+    }
+}
+
+fn waiting(blocking: &[Task]) -> Outcome {
+    let first = &blocking[0];
+    let awaited = match (&first.action, first.hook()) {
+        (Action::Prune(_), _) => "deletion of",
+        (_, Some(_)) => "completion of hook",
+        (_, None) => "healthy state of",
+    };
+    let more = if blocking.len() > 1 { format!(" and {} more", blocking.len() - 1) } else { String::new() };
+    Outcome::new(Phase::Running, format!("waiting for {awaited} {}{more}", first.id()))
+}
