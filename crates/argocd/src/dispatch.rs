@@ -29,15 +29,20 @@ impl Extension for Server {
 
     fn handle(self: Arc<Self>, caller: Caller, request: Request) -> BoxFuture<'static, Response> {
         Box::pin(async move {
-            let (head, body) = request.into_parts();
+            let (head, mut body) = request.into_parts();
             let transport = Transport::of(&head);
-            if head.method == http::Method::POST && head.uri.path() == webhook::PATH {
-                return transport.respond(None, webhook::receive(&self, &head.headers, body).await.map(Answer::One));
-            }
             let method = transport.find(&head);
-            let credential = Credential::of(&head.headers);
-            let visit = Visit { server: self, caller, credential, headers: head.headers.clone(), message: Value::Null };
-            transport.respond(method, answer(visit, &transport, method, &head, body).await)
+            let outcome = if head.method == http::Method::POST && head.uri.path() == webhook::PATH {
+                webhook::receive(&self, &head.headers, &mut body).await.map(Answer::One)
+            } else {
+                let (credential, headers) = (Credential::of(&head.headers), head.headers.clone());
+                let visit = Visit { server: self, caller, credential, headers, message: Value::Null };
+                answer(visit, &transport, method, &head, &mut body).await
+            };
+            if outcome.is_err() {
+                transport::discard(body).await;
+            }
+            transport.respond(method, outcome)
         })
     }
 }
@@ -47,7 +52,7 @@ async fn answer(
     transport: &Transport,
     method: Option<&'static Method>,
     head: &Parts,
-    body: Body,
+    body: &mut Body,
 ) -> Result<Answer> {
     let Some(method) = method else {
         visit.authenticate().await?;
@@ -57,7 +62,7 @@ async fn answer(
     if method.is_write() {
         visit.credential.check_origin(head)?;
     }
-    let read = async |limit| transport.decode(method, head, &transport::read_body(body, limit).await?);
+    let mut read = async |limit| transport.decode(method, head, &transport::read_body(body, limit).await?);
     match method.handler {
         Handler::Anonymous(handler) => {
             visit.message = read(MAX_ANONYMOUS_BODY).await?;

@@ -3,9 +3,10 @@
 use parking_lot::Mutex;
 use skerry_gitops::Delivery;
 use skerry_reconcile::{Api, Recorder};
+use tokio::sync::Semaphore;
 
 use crate::applications::Tombstones;
-use crate::services::{connections::Connections, throttle::Throttle};
+use crate::services::{connections::Connections, throttle::Throttle, webhook};
 
 /// The name under which writes appear in managedFields and Events.
 pub const MANAGER: &str = "argocd-server";
@@ -18,6 +19,7 @@ pub struct Server {
     pub logins: Mutex<Throttle>,
     pub tombstones: Tombstones,
     pub connections: Connections,
+    pub webhooks: Semaphore,
 }
 
 impl Server {
@@ -30,6 +32,7 @@ impl Server {
             logins: Mutex::default(),
             tombstones: Tombstones::default(),
             connections: Connections::default(),
+            webhooks: Semaphore::new(webhook::AT_ONCE),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! What an application's sources hold, and how the cluster differs from it.
 
 use serde_json::{Value, json};
-use skerry_gitops::Application;
+use skerry_gitops::{APPLICATIONS, Application};
 use skerry_sources::Source;
 
-use super::{READ, Target, parse, project_of};
+use super::{READ, Target, parse, project_of, view};
 use crate::call::Call;
 use crate::message::{Fields, Payload};
 use crate::status::{Result, Status};
@@ -21,6 +21,12 @@ pub async fn managed(call: Call) -> Result<Payload> {
     let is_asked_for =
         |item: &Value| ["group", "kind", "namespace", "name"].iter().all(|by| query.admits(by, item.text(by)));
     items.retain(|item| !item.flag("hook") && is_asked_for(item));
+    // An application may deliver other applications.
+    for item in items.iter_mut().filter(|item| item["kind"] == *APPLICATIONS.kind) {
+        for state in ["liveState", "normalizedLiveState", "predictedLiveState", "targetState"] {
+            view::rewrite(&mut item[state], view::hide_secrets);
+        }
+    }
     Ok(json!({"items": items}).into())
 }
 

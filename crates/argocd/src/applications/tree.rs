@@ -8,9 +8,15 @@ use super::{READ, Target};
 use crate::call::Call;
 use crate::message::{Fields, Frames, Payload};
 use crate::status::Result;
+use crate::transport::is_grpc;
 
 pub async fn snapshot(call: Call) -> Result<Payload> {
-    Ok(Payload::Tree(current(&call, &target(&call.message), &filter(&call.message)).await?))
+    let (target, mut filter) = (target(&call.message), filter(&call.message));
+    // `argocd app get --output tree` repeats the application's name in `name`, and means the whole tree.
+    if is_grpc(&call.headers) && filter.name == *target.key.name && filter.kind.is_empty() {
+        filter.name.clear();
+    }
+    Ok(Payload::Tree(current(&call, &target, &filter).await?))
 }
 
 pub async fn watch(call: Call) -> Result<Frames> {

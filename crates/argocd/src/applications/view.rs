@@ -37,7 +37,7 @@ fn hide_object(object: &mut Value) {
 }
 
 /// Changes the JSON inside a string. Text that is not JSON could hold anything, so none of it is kept.
-fn rewrite(text: &mut Value, hide: fn(&mut Value)) {
+pub fn rewrite(text: &mut Value, hide: fn(&mut Value)) {
     let Ok(original) = parse_json(text.as_str().unwrap_or_default()) else { return *text = "".into() };
     let mut hidden = original.clone();
     hide(&mut hidden);

@@ -15,7 +15,7 @@ pub async fn version(visit: Visit) -> Result<Value> {
     if visit.authenticate().await.is_err() {
         return Ok(json!({"Version": VERSION}));
     }
-    let (kustomize, helm) = visit.server.delivery.sources().tool_versions().await;
+    let (helm, kustomize) = visit.server.delivery.sources().tool_versions().await;
     let platform = if cfg!(target_arch = "aarch64") { "linux/arm64" } else { "linux/amd64" };
     Ok(json!({
         "Version": VERSION,

@@ -14,8 +14,11 @@ use crate::transport::read_body;
 pub const PATH: &str = "/api/webhook";
 /// A push of thousands of commits takes a few MiB.
 const MAX_BODY: usize = 8 << 20;
+/// Anybody can send one, and its signature can be checked only once all of it is in memory.
+pub const AT_ONCE: usize = 16;
 
-pub async fn receive(server: &Server, headers: &HeaderMap, body: Body) -> Result<Payload> {
+pub async fn receive(server: &Server, headers: &HeaderMap, body: &mut Body) -> Result<Payload> {
+    let _turn = server.webhooks.acquire().await;
     let secret = match server.api.get(&SECRETS, &secrets::key("argocd-secret")).await {
         Err(error) if error.is_not_found() => Value::Null,
         outcome => outcome?.parse()?,

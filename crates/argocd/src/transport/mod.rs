@@ -24,6 +24,7 @@ use crate::status::{Code, Result, Status};
 use crate::table::{METHODS, Method};
 
 const BODY_PATIENCE: Duration = Duration::from_secs(60);
+const DISCARD_PATIENCE: Duration = Duration::from_secs(1);
 
 pub enum Answer {
     One(Payload),
@@ -37,7 +38,11 @@ pub enum Transport {
 
 /// Whether a request is for this API and not for Kubernetes'.
 pub fn claims(path: &str, headers: &HeaderMap) -> bool {
-    Grpc::of(headers).is_some() || route::claims(path)
+    is_grpc(headers) || route::claims(path)
+}
+
+pub fn is_grpc(headers: &HeaderMap) -> bool {
+    Grpc::of(headers).is_some()
 }
 
 impl Transport {
@@ -68,7 +73,7 @@ impl Transport {
     }
 }
 
-pub async fn read_body(body: Body, limit: usize) -> Result<Bytes> {
+pub async fn read_body(body: &mut Body, limit: usize) -> Result<Bytes> {
     match tokio::time::timeout(BODY_PATIENCE, Limited::new(body, limit).collect()).await {
         Ok(Ok(body)) => Ok(body.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => {
@@ -77,6 +82,12 @@ pub async fn read_body(body: Body, limit: usize) -> Result<Bytes> {
         Ok(Err(error)) => Err(Status::invalid(format_args!("cannot read the request: {error}"))),
         Err(_) => Err(Code::DeadlineExceeded.because("the request did not arrive in time")),
     }
+}
+
+/// Answering before the request has ended resets an HTTP/2 stream, and curl then shows that in place of the answer.
+pub async fn discard(mut body: Body) {
+    let to_end = async { while let Some(Ok(_)) = body.frame().await {} };
+    let _ = tokio::time::timeout(DISCARD_PATIENCE, to_end).await;
 }
 
 /// Ends right after the first error, without waiting for another item.
