@@ -2,6 +2,8 @@
 
 use std::fs;
 use std::os::fd::OwnedFd;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 
 pub use rustix::process::Signal;
 use rustix::process::{Pid, PidfdFlags, pidfd_open, pidfd_send_signal};
@@ -16,9 +18,7 @@ pub(crate) struct ProcessId {
 
 impl ProcessId {
     pub fn of(pid: i32) -> Option<Self> {
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        // The second field is the program's name, which may hold any byte.
-        let start_ticks = String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
+        let start_ticks = stat_field(pid, 22)?.parse().ok()?;
         let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?.trim().to_owned();
         Some(Self { pid, start_ticks, boot })
     }
@@ -35,6 +35,19 @@ impl ProcessId {
             let _ = pidfd_send_signal(pidfd, signal);
         }
     }
+}
+
+/// The exit code of a process that has ended and that its parent has not reaped: 128 plus the signal if it was killed.
+pub(crate) fn unreaped_exit_code(pid: i32) -> Option<i32> {
+    let status = ExitStatus::from_raw(stat_field(pid, 52)?.parse().ok()?);
+    status.code().or(status.signal().map(|signal| 128 + signal))
+}
+
+/// `number` is the field's in proc_pid_stat(5).
+fn stat_field(pid: i32, number: usize) -> Option<String> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The second field is the program's name, which may hold any byte.
+    String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split_whitespace().nth(number - 3).map(String::from)
 }
 
 const SIGNAL_NAMES: [(&str, Signal); 16] = [

@@ -13,7 +13,7 @@ use rustix::process::{Pid, PidfdFlags, Signal, getpgid, getpgrp, kill_process_gr
 use super::console::{self, Console, TerminalSocket};
 use super::output::Output;
 use super::protocol::{ENDED, Ended, Launch, Role, STARTED, Started, TASKS};
-use crate::process::ProcessId;
+use crate::process::{ProcessId, unreaped_exit_code};
 use crate::{Context, Error, TaskId, descriptors, files};
 
 /// The exit codes of reaped children, by pid.
@@ -25,6 +25,8 @@ pub struct Supervised {
     pid: i32,
     pidfd: OwnedFd,
     launch: Option<Launching>,
+    /// Whether somebody else may reap the process, and its pid be used again.
+    is_adopted: bool,
     /// Absent for a command.
     pub output: Option<Output>,
     /// The length of the log beyond which the server wants to be told.
@@ -65,7 +67,15 @@ impl Supervised {
         let launching = Launching { pid_file, since: Timestamp::now(), terminal, aborted: false };
         let pid = Pid::from_child(&command.spawn().context("run", &launch.program)?);
         let pidfd = pidfd_open(pid, PidfdFlags::empty()).context("watch", &launch.program)?;
-        Ok(Self { dir, pid: pid.as_raw_pid(), pidfd, launch: Some(launching), output, awaited_length: None })
+        Ok(Self {
+            dir,
+            pid: pid.as_raw_pid(),
+            pidfd,
+            launch: Some(launching),
+            is_adopted: false,
+            output,
+            awaited_length: None,
+        })
     }
 
     /// Takes over a task of an earlier supervisor, or records that it has gone.
@@ -79,7 +89,7 @@ impl Supervised {
         };
         let mut output = Output::open(&dir).inspect_err(|error| super::report(error)).ok()?;
         output.console = console;
-        Some(Self { dir, pid, pidfd, launch: None, output: Some(output), awaited_length: None })
+        Some(Self { dir, pid, pidfd, launch: None, is_adopted: true, output: Some(output), awaited_length: None })
     }
 
     pub fn is_launching(&self) -> bool {
@@ -128,7 +138,8 @@ impl Supervised {
 
     /// Acts on the exit of the watched process.
     pub fn advance(&mut self, exits: &mut Exits) -> Progress {
-        let code = exits.remove(&self.pid);
+        // A quick process can end while its parent is still one of the runtime's helpers, which leaves it to us.
+        let code = exits.remove(&self.pid).or_else(|| unreaped_exit_code(self.pid).filter(|_| !self.is_adopted));
         let Some(launch) = self.launch.take() else { return self.end(code) };
         let pid = std::fs::read_to_string(&launch.pid_file).ok().and_then(|text| text.trim().parse().ok());
         let Some(pid) = pid.filter(|_| code == Some(0)) else {
@@ -206,5 +217,38 @@ fn set_oom_score_adj(launcher: &mut Command, score: i32) {
 fn record_end(dir: &Path, code: Option<i32>, launch_error: Option<String>) {
     if let Err(error) = files::write_record(&dir.join(ENDED), &Ended { at: Timestamp::now(), code, launch_error }) {
         super::report(&error);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::event::{PollFd, PollFlags, poll};
+    use rustix::process::{WaitOptions, waitpid};
+
+    use super::*;
+
+    #[test]
+    fn an_exit_counts_before_the_process_becomes_our_child() {
+        let dir = tempfile::tempdir().unwrap();
+        let quick = "until grep -q sleep /proc/$PPID/comm; do :; done; exit 7";
+        let script =
+            format!("(sh -c '{quick}' & echo $! >pid; exec sleep 60) & echo $! >helper; until [ -s pid ]; do :; done");
+        let launch = Launch {
+            id: TaskId::from("quick".to_owned()),
+            program: "sh".into(),
+            args: vec!["-c".into(), script],
+            pid_file: "pid".into(),
+            role: Role::Command { tty: true },
+            oom_score_adj: None,
+        };
+        let mut task = Supervised::spawn(&launch, dir.path().into()).unwrap();
+        waitpid(Pid::from_raw(task.pid), WaitOptions::empty()).unwrap();
+        assert!(matches!(task.advance(&mut Exits::from([(task.pid, 0)])), Progress::Started));
+
+        poll(&mut [PollFd::from_borrowed_fd(task.pidfd(), PollFlags::IN)], None).unwrap();
+        task.advance(&mut Exits::new());
+        let helper = std::fs::read_to_string(dir.path().join("helper")).unwrap().trim().parse().unwrap();
+        ProcessId::of(helper).unwrap().signal(Signal::KILL);
+        assert_eq!(files::read_record::<Ended>(&dir.path().join(ENDED)).unwrap().code, Some(7));
     }
 }
