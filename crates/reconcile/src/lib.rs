@@ -4,6 +4,7 @@
 //! an [`Api`], and waits for its writes with [`Informer::reached`] so that it never acts twice on one observation.
 #![forbid(unsafe_code)]
 
+pub mod discovery;
 pub mod kinds;
 
 mod api;
@@ -17,7 +18,7 @@ mod resource;
 
 pub use api::{Api, ApiError, Patch, Reply};
 pub use events::{Event, EventType, ObjectRef, Recorder};
-pub use informer::{AnyInformer, Change, Informer, Informers, Subscription};
+pub use informer::{AnyInformer, Change, Feed, Informer, Informers, Sink, Subscription};
 pub use labels::Labels;
 pub use meta::{Key, Meta, OwnerReference};
 pub use object::{Full, Object, Projection};

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use tokio_util::task::AbortOnDropHandle;
-
 use super::{
-    cache::{Cache, Listener},
+    Feed,
+    cache::{Cache, Decode, Listener},
     index::Term,
-    reflector::{Reflector, Source},
+    reflector::Source,
 };
 use crate::{Key, Labels, Meta, Object};
 
@@ -30,14 +29,13 @@ pub struct Subscription {
 #[derive(Clone)]
 pub struct AnyInformer {
     cache: Arc<Cache>,
-    _reflector: Arc<AbortOnDropHandle<()>>,
+    _feed: Arc<Feed>,
 }
 
 impl AnyInformer {
-    pub(super) fn start(source: Source) -> Self {
-        let cache = Arc::<Cache>::default();
-        let reflector = tokio::spawn(Reflector::new(source, cache.clone()).run());
-        Self { cache, _reflector: Arc::new(AbortOnDropHandle::new(reflector)) }
+    pub(super) fn start(source: Source, decode: Decode) -> Self {
+        let cache = Arc::new(Cache::new(decode));
+        Self { _feed: Arc::new(Feed::of(source, cache.clone())), cache }
     }
 
     /// Waits for the first complete list.

@@ -8,13 +8,14 @@ use std::{
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, watch};
 
-use super::index::Index;
+use super::{Sink, index::Index};
 use crate::{Key, Object};
 
+pub(super) type Decode = fn(&str) -> serde_json::Result<Arc<dyn Object>>;
 pub(super) type Listener = dyn Fn(Option<&Arc<dyn Object>>, Option<&Arc<dyn Object>>) + Send + Sync;
 
-#[derive(Default)]
 pub(super) struct Cache {
+    decode: Decode,
     pub index: RwLock<Index>,
     /// The resourceVersion up to which every change is in the index; `None` before the first list.
     pub version: watch::Sender<Option<u64>>,
@@ -25,14 +26,22 @@ pub(super) struct Cache {
 }
 
 impl Cache {
+    pub fn new(decode: Decode) -> Self {
+        let (index, version, withdrawn, listeners) = Default::default();
+        Self { decode, index, version, withdrawn, listeners }
+    }
+
     pub fn listen(&self, listener: &Arc<Listener>) {
         let mut listeners = self.listeners.lock();
         let existing: Vec<_> = self.index.read().all().cloned().collect();
         existing.iter().for_each(|object| listener(None, Some(object)));
         listeners.push(Arc::downgrade(listener));
     }
+}
 
-    pub fn put(&self, new: Arc<dyn Object>) {
+impl Sink for Cache {
+    fn put(&self, json: &str) -> serde_json::Result<Arc<dyn Object>> {
+        let new = (self.decode)(json)?;
         let mut listeners = self.listeners.lock();
         let old = self.index.write().insert(new.clone());
         match old {
@@ -43,14 +52,27 @@ impl Cache {
             Some(old) if old.meta().resource_version == new.meta().resource_version => {}
             old => tell(&mut listeners, old.as_ref(), Some(&new)),
         }
+        Ok(new)
     }
 
-    pub fn remove(&self, key: &Key) {
+    fn remove(&self, key: &Key) {
         let mut listeners = self.listeners.lock();
         let old = self.index.write().remove(key);
         if old.is_some() {
             tell(&mut listeners, old.as_ref(), None);
         }
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        self.index.read().all().map(|object| object.meta().key()).collect()
+    }
+
+    fn advance(&self, version: u64) {
+        self.version.send_replace(Some(version));
+    }
+
+    fn withdrawn(&self) {
+        self.withdrawn.notify_one();
     }
 }
 

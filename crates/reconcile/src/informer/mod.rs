@@ -2,6 +2,7 @@
 
 mod any;
 mod cache;
+mod feed;
 mod index;
 mod reflector;
 #[cfg(test)]
@@ -11,6 +12,7 @@ mod typed;
 use std::{any::TypeId, sync::Arc};
 
 pub use any::{AnyInformer, Change, Subscription};
+pub use feed::{Feed, Sink};
 use parking_lot::Mutex;
 pub use typed::Informer;
 
@@ -57,14 +59,14 @@ impl Informers {
         if let Some(shared) = self.running(resource).into_iter().next() {
             return shared;
         }
-        AnyInformer::start(reflector::Source {
+        let source = reflector::Source {
             client: self.client.clone(),
             path: resource.collection_path(""),
             field_selector: String::new(),
             accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
-            decode: |json| {
-                Ok(Arc::new(Meta { labels: Labels::default(), annotations: Labels::default(), ..Meta::of_json(json)? }))
-            },
+        };
+        AnyInformer::start(source, |json| {
+            Ok(Arc::new(Meta { labels: Labels::default(), annotations: Labels::default(), ..Meta::of_json(json)? }))
         })
     }
 }

@@ -11,21 +11,18 @@ use serde_json::value::RawValue;
 use tokio::{io::AsyncBufReadExt, time::Instant};
 use tokio_util::io::StreamReader;
 
-use super::cache::Cache;
-use crate::{ApiError, Key, Meta, Object, api};
+use super::Sink;
+use crate::{ApiError, Key, Meta, api};
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const LAST_RETRY: Duration = Duration::from_secs(10);
 
-pub(super) type Decode = fn(&str) -> serde_json::Result<Arc<dyn Object>>;
-
-/// What to watch, and how to read it.
+/// What to watch.
 pub(super) struct Source {
     pub client: kube::Client,
     pub path: String,
     pub field_selector: String,
     pub accept: &'static str,
-    pub decode: Decode,
 }
 
 enum Position {
@@ -53,13 +50,13 @@ enum EventType {
 
 pub(super) struct Reflector {
     source: Source,
-    cache: Arc<Cache>,
+    sink: Arc<dyn Sink>,
     position: Position,
 }
 
 impl Reflector {
-    pub fn new(source: Source, cache: Arc<Cache>) -> Self {
-        Self { source, cache, position: Position::Listing(HashSet::default()) }
+    pub fn new(source: Source, sink: Arc<dyn Sink>) -> Self {
+        Self { source, sink, position: Position::Listing(HashSet::default()) }
     }
 
     pub async fn run(mut self) {
@@ -70,7 +67,7 @@ impl Reflector {
             let expired = outcome.as_ref().is_err_and(|error| error.code() == Some(410));
             let withdrawn = outcome.as_ref().is_err_and(ApiError::is_not_found);
             if withdrawn {
-                self.cache.withdrawn.notify_one();
+                self.sink.withdrawn();
             }
             if expired || withdrawn || matches!(self.position, Position::Listing(_)) {
                 self.position = Position::Listing(HashSet::default());
@@ -122,7 +119,7 @@ impl Reflector {
             EventType::Added | EventType::Modified => self.put(json)?,
             EventType::Deleted => {
                 let meta = Meta::of_json(json)?;
-                self.cache.remove(&meta.key());
+                self.sink.remove(&meta.key());
                 self.passed(&meta);
             }
             EventType::Bookmark => self.bookmark(&Meta::of_json(json)?),
@@ -134,11 +131,8 @@ impl Reflector {
     }
 
     fn put(&mut self, json: &str) -> Result<(), ApiError> {
-        match (self.source.decode)(json) {
-            Ok(object) => {
-                self.cache.put(object.clone());
-                self.passed(object.meta());
-            }
+        match self.sink.put(json) {
+            Ok(object) => self.passed(object.meta()),
             // One odd object must not stop the whole kind.
             Err(error) => {
                 let meta = Meta::of_json(json)?;
@@ -161,14 +155,13 @@ impl Reflector {
             if meta.annotations.get("k8s.io/initial-events-end") != Some("true") {
                 return;
             }
-            let cached: Vec<_> = self.cache.index.read().all().map(|object| object.meta().key()).collect();
-            cached.iter().filter(|key| !seen.contains(key)).for_each(|key| self.cache.remove(key));
+            self.sink.keys().iter().filter(|key| !seen.contains(key)).for_each(|key| self.sink.remove(key));
         }
         self.advance(meta.resource_version);
     }
 
     fn advance(&mut self, version: u64) {
         self.position = Position::After(version);
-        self.cache.version.send_replace(Some(version));
+        self.sink.advance(version);
     }
 }

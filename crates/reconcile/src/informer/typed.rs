@@ -21,13 +21,9 @@ impl<T: Projection> Informer<T> {
     /// A watch of the caller's own, which ends with its last clone and subscription.
     /// An empty namespace or field selector means all.
     pub fn private(client: kube::Client, namespace: &str, field_selector: &str) -> Self {
-        Self::wrap(AnyInformer::start(Source {
-            client,
-            path: T::RESOURCE.collection_path(namespace),
-            field_selector: field_selector.into(),
-            accept: "application/json",
-            decode: |json| Ok(Arc::new(serde_json::from_str::<T>(json)?)),
-        }))
+        let path = T::RESOURCE.collection_path(namespace);
+        let source = Source { client, path, field_selector: field_selector.into(), accept: "application/json" };
+        Self::wrap(AnyInformer::start(source, |json| Ok(Arc::new(serde_json::from_str::<T>(json)?))))
     }
 
     /// A private watch of one object, which need not exist yet.

@@ -19,6 +19,25 @@ pub fn decode(bytes: &[u8]) -> Result<Decoded, DecodeError> {
     Ok(reader.duplicates.attach_to(value))
 }
 
+/// Reads every document that is not empty, each with the line on which it starts.
+pub fn decode_all(text: &str) -> Result<Vec<(usize, Value)>, DecodeError> {
+    let mut reader = Reader::new(text);
+    let mut documents = Vec::new();
+    loop {
+        match reader.next()? {
+            Event::StreamStart | Event::DocumentEnd => {}
+            // Aliases stay limited for the stream as a whole, since they cost memory that its length does not show.
+            Event::DocumentStart(..) => reader.census = Census::default(),
+            Event::StreamEnd => return Ok(documents),
+            event => {
+                let line = reader.span.start.line();
+                let value = reader.node(event, &Path::Root, 0)?;
+                documents.extend((!value.is_null()).then_some((line, value)));
+            }
+        }
+    }
+}
+
 struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     /// Where the latest event was.

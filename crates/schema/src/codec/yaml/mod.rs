@@ -9,5 +9,5 @@ mod scalar;
 #[cfg(test)]
 mod tests;
 
-pub use decode::decode;
+pub use decode::{decode, decode_all};
 pub use encode::encode;

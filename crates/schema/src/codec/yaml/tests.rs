@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::{decode, encode};
+use super::{decode, decode_all, encode};
 use crate::codec::{DecodeError, MAX_DEPTH, arbitrary};
 
 fn read(text: &str) -> Value {
@@ -22,6 +22,13 @@ fn scalars_follow_yaml_1_1() {
     for (text, expected) in cases {
         assert_eq!(read(text), expected, "{text}");
     }
+}
+
+#[test]
+fn a_stream_yields_its_documents_and_their_lines() {
+    let stream = "\u{feff}---\r\n# none\r\n---\r\na: |\r\n  ---\r\n...\r\n--- # next\r\nb: 2\r\n---\r\n";
+    assert_eq!(decode_all(stream), Ok(vec![(4, json!({"a": "---\n"})), (8, json!({"b": 2}))]));
+    assert!(decode_all("a: 1\n---\nb: [").is_err());
 }
 
 #[test]

@@ -1,8 +1,9 @@
-//! Asks the API server which kinds it stores.
+//! Asks the API server which kinds it serves.
 
 use foldhash::HashSet;
 use serde::Deserialize;
-use skerry_reconcile::{Api, ApiError, Meta, Resource};
+
+use crate::{Api, ApiError, Meta, OwnerReference, Resource};
 
 /// One document for all groups: few calls, and no group can vanish between two of them.
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
@@ -13,6 +14,8 @@ const VIEWS: [&str; 2] = ["extensions", "events.k8s.io"];
 pub struct Served {
     pub resource: Resource,
     pub namespaced: bool,
+    /// Whether it can be listed, watched and deleted, unlike a review or a metric.
+    pub persistent: bool,
     pub deletes_collections: bool,
 }
 
@@ -51,45 +54,66 @@ struct ResponseKind {
     kind: String,
 }
 
-/// Every kind that can be listed, watched and deleted, once, in the best version that has it.
-pub async fn discover(api: &Api) -> Result<Vec<Served>, ApiError> {
+/// Every kind in every version that has it; within a group, the preferred version first.
+pub async fn served(api: &Api) -> Result<Vec<Served>, ApiError> {
     let mut kinds = Vec::new();
     for root in ["/api", "/apis"] {
         let Groups { items } = api.get_path(root, AGGREGATED).await?.parse()?;
-        kinds.extend(items.into_iter().flat_map(Group::stored));
+        kinds.extend(items.into_iter().flat_map(Group::served));
     }
     Ok(kinds)
 }
 
+/// The kinds that can be listed, watched and deleted, once each, in the best version that has them.
+pub fn stored(served: &[Served]) -> Vec<Served> {
+    let mut seen = HashSet::default();
+    let own = served.iter().filter(|kind| kind.persistent && !VIEWS.contains(&kind.resource.group()));
+    own.filter(|kind| seen.insert((kind.resource.group(), &kind.resource.plural))).cloned().collect()
+}
+
+/// The group that holds the objects which `group` shows.
+pub fn stored_group<'a>(group: &'a str, kind: &str) -> &'a str {
+    match (group, kind) {
+        ("extensions", "DaemonSet" | "Deployment" | "ReplicaSet") => "apps",
+        ("extensions", "Ingress" | "NetworkPolicy") => "networking.k8s.io",
+        ("events.k8s.io", "Event") => "",
+        _ => group,
+    }
+}
+
 impl Group {
-    fn stored(self) -> Vec<Served> {
+    fn served(self) -> Vec<Served> {
         let group = &*self.metadata.name;
-        if VIEWS.contains(&group) {
-            return Vec::new();
-        }
         let mut kinds = Vec::new();
         for Version { version, resources } in self.versions {
             let api_version = if group.is_empty() { version } else { format!("{group}/{version}") };
-            kinds.extend(resources.into_iter().filter_map(|entry| entry.served(&api_version)));
+            kinds.extend(resources.into_iter().map(|entry| entry.served(&api_version)));
         }
-        let mut seen = HashSet::default();
-        kinds.retain(|kind| seen.insert(kind.resource.plural.clone()));
         kinds
     }
 }
 
 impl Entry {
-    fn served(self, api_version: &str) -> Option<Served> {
+    fn served(self, api_version: &str) -> Served {
         let allows = |verb| self.verbs.iter().any(|allowed| allowed == verb);
-        ["list", "watch", "delete"].into_iter().all(allows).then(|| Served {
+        Served {
             namespaced: self.scope == "Namespaced",
+            persistent: ["list", "watch", "delete"].into_iter().all(allows),
             deletes_collections: allows("deletecollection"),
             resource: Resource {
                 api_version: api_version.to_owned().into(),
                 kind: self.response_kind.kind.into(),
                 plural: self.resource.into(),
             },
-        })
+        }
+    }
+}
+
+impl Served {
+    /// Whether an ownerReference names this kind, in any version or through a view.
+    pub fn is_named_by(&self, owner: &OwnerReference) -> bool {
+        let named = owner.api_version.split_once('/').map_or("", |(group, _)| group);
+        *self.resource.kind == *owner.kind && stored_group(named, &owner.kind) == self.resource.group()
     }
 }
 
@@ -101,10 +125,10 @@ mod tests {
 
     #[test]
     fn each_stored_kind_counts_once() {
-        let stored = |plural| json!({"resource": plural, "verbs": ["list", "watch", "delete"]});
+        let kept = |plural| json!({"resource": plural, "verbs": ["list", "watch", "delete"]});
         let versions = json!([
-            {"version": "v2", "resources": [stored("both"), {"resource": "reviews", "verbs": ["create"]}]},
-            {"version": "v1", "resources": [stored("both"), stored("retired")]},
+            {"version": "v2", "resources": [kept("both"), {"resource": "reviews", "verbs": ["create"]}]},
+            {"version": "v1", "resources": [kept("both"), kept("retired")]},
         ]);
         let cases = [
             ("", vec!["/api/v2/both", "/api/v1/retired"]),
@@ -114,7 +138,7 @@ mod tests {
         for (name, expected) in cases {
             let group: Group =
                 serde_json::from_value(json!({"metadata": {"name": name}, "versions": versions})).unwrap();
-            let paths: Vec<_> = group.stored().iter().map(|kind| kind.resource.collection_path("")).collect();
+            let paths: Vec<_> = stored(&group.served()).iter().map(|kind| kind.resource.collection_path("")).collect();
             assert_eq!(paths, expected);
         }
     }

@@ -1,12 +1,10 @@
 //! The metadata of every stored object, whatever its kind, for the controllers that delete.
 
-mod discovery;
-
 use std::sync::Arc;
 
-pub use discovery::Served;
 use futures::{StreamExt, stream::FuturesUnordered};
-use skerry_reconcile::{AnyInformer, Api, ApiError, Change, Informers, Object, OwnerReference, Queue, Resource};
+pub use skerry_reconcile::discovery::Served;
+use skerry_reconcile::{AnyInformer, Api, ApiError, Change, Informers, Object, Queue, Resource, discovery};
 use tokio::sync::{Mutex, watch};
 
 use crate::Context;
@@ -79,7 +77,7 @@ impl Inventory {
 
     pub async fn refresh(&self) -> Result<Kinds, ApiError> {
         let _one_at_a_time = self.refreshing.lock().await;
-        let (served, known) = (discovery::discover(&self.api).await?, self.kinds());
+        let (served, known) = (discovery::stored(&discovery::served(&self.api).await?), self.kinds());
         let keep_or_start = |served: Served| match known.iter().find(|kind| kind.served == served) {
             Some(kind) => kind.clone(),
             None => {
@@ -113,16 +111,3 @@ impl Inventory {
 }
 
 pub type Subscriber = Arc<dyn Fn(&Kind, Change<'_, dyn Object>) + Send + Sync>;
-
-impl Served {
-    /// Whether an ownerReference names this kind, in any version or through a view.
-    pub fn is_named_by(&self, owner: &OwnerReference) -> bool {
-        let group = self.resource.group();
-        *self.resource.kind == *owner.kind
-            && match owner.api_version.split_once('/').map_or("", |(group, _)| group) {
-                "extensions" => ["apps", "networking.k8s.io"].contains(&group),
-                "events.k8s.io" => group.is_empty(),
-                named => named == group,
-            }
-    }
-}
