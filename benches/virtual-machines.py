@@ -6,16 +6,13 @@
 The guests start paused, so that booting one does not slow the start of the next.
 """
 
-import base64
-import http.client
 import json
-import ssl
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
+
+from cluster import connect
 
 INSTANCES = "/apis/kubevirt.io/v1/namespaces/default/virtualmachineinstances"
 SPEC = {
@@ -26,18 +23,6 @@ SPEC = {
         {"name": "setup", "cloudInitNoCloud": {"userData": "#!/bin/sh"}},
     ],
 }
-
-
-def connect():
-    config = json.loads(subprocess.check_output("kubectl config view --raw --flatten -o json".split()))
-    cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
-    tls = ssl.create_default_context(cadata=base64.b64decode(cluster["certificate-authority-data"]).decode())
-    with tempfile.NamedTemporaryFile(buffering=0) as identity:
-        identity.write(b"\n".join(base64.b64decode(user[f"client-{part}-data"]) for part in ["certificate", "key"]))
-        tls.load_cert_chain(identity.name)
-    connection = http.client.HTTPSConnection(cluster["server"].removeprefix("https://"), context=tls, timeout=60)
-    connection.connect()
-    return connection
 
 
 def start(api, events, name):
