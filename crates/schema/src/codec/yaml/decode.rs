@@ -21,7 +21,9 @@ pub fn decode(bytes: &[u8]) -> Result<Decoded, DecodeError> {
 
 /// Reads every document that is not empty, each with the line on which it starts.
 pub fn decode_all(text: &str) -> Result<Vec<(usize, Value)>, DecodeError> {
-    let mut reader = Reader::new(text);
+    // Files that were joined into one keep their byte-order marks.
+    let text = text.replace("\n\u{feff}", "\n");
+    let mut reader = Reader::new(&text);
     let mut documents = Vec::new();
     loop {
         match reader.next()? {

@@ -1,5 +1,6 @@
 //! The flags that give a chart its values, from the weakest to the strongest.
 
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use globset::GlobBuilder;
@@ -10,27 +11,49 @@ use crate::error::{Problem, Result};
 use crate::render::Job;
 use crate::run::Session;
 use crate::snapshot::Snapshot;
-use crate::source::{Helm, HelmFileParameter, HelmParameter};
+use crate::source::{Helm, HelmParameter};
+
+const INLINE_VALUES: &str = "inline-values.yaml";
 
 pub(super) fn flags(job: &Job<'_>, options: &Helm, session: &Session<'_>) -> Result<Vec<String>> {
-    let mut files = Vec::new();
-    for file in &options.value_files {
-        files.extend(value_files(job, &job.expand(file), options.ignore_missing_value_files)?);
+    let mut flags = Vec::new();
+    for file in options.value_files.iter().map(|file| job.expand(file)) {
+        if file.starts_with("https://") || file.starts_with("http://") {
+            // Helm reads this flag as a line of CSV.
+            flags.push(format!("--values=\"{}\"", file.replace('"', "%22")));
+            continue;
+        }
+        for path in value_files(job, &file, options.ignore_missing_value_files)? {
+            flags.push(format!("--values={}", link(session, flags.len(), &path)?));
+        }
     }
     let inline = options.values_object.as_ref().map_or_else(|| options.values.clone().into_bytes(), yaml::encode);
     if !inline.is_empty() {
-        files.push(session.write("inline-values.yaml", inline)?);
+        session.write(INLINE_VALUES, inline)?;
+        flags.push(format!("--values={INLINE_VALUES}"));
     }
-    // Helm reads this flag as a line of CSV.
-    let files = files.iter().map(|file| Ok(format!("--values=\"{}\"", file.to_string_lossy().replace('"', "\"\""))));
-    let parameters = options.parameters.iter().map(|parameter| parameter_flag(job, parameter));
-    files.chain(parameters).chain(options.file_parameters.iter().map(|parameter| file_flag(job, parameter))).collect()
+    for parameter in &options.parameters {
+        flags.push(parameter_flag(job, parameter)?);
+    }
+    for parameter in &options.file_parameters {
+        let file = job.expand(&parameter.path);
+        let (snapshot, base, path) = origin(job, &file)?;
+        let linked = link(session, flags.len(), &snapshot.require(base, path)?)?;
+        flags.push(format!("--set-file={}={linked}", checked(&parameter.name)?));
+    }
+    Ok(flags)
+}
+
+/// Gives a file a plain name in helm's working directory. Helm splits a path at commas and parses it as a URL.
+fn link(session: &Session<'_>, number: usize, file: &Path) -> Result<String> {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.replace(|letter: char| !letter.is_alphanumeric() && !"._-".contains(letter), "_");
+    let name = format!("{number}-{name}");
+    symlink(file, session.home().join(&name))?;
+    Ok(name)
 }
 
 fn value_files(job: &Job<'_>, file: &str, may_be_missing: bool) -> Result<Vec<PathBuf>> {
-    if file.starts_with("https://") || file.starts_with("http://") {
-        return Ok(vec![file.into()]);
-    }
     let (snapshot, base, path) = origin(job, file)?;
     let found = match snapshot.find(base, path)? {
         Some(found) => vec![found],
@@ -69,16 +92,6 @@ fn parameter_flag(job: &Job<'_>, parameter: &HelmParameter) -> Result<String> {
         "{flag}={}={}",
         checked(&parameter.name)?,
         if is_list { value } else { as_text(&value.replace(r"\,", ",")) }
-    ))
-}
-
-fn file_flag(job: &Job<'_>, parameter: &HelmFileParameter) -> Result<String> {
-    let file = job.expand(&parameter.path);
-    let (snapshot, base, path) = origin(job, &file)?;
-    Ok(format!(
-        "--set-file={}={}",
-        checked(&parameter.name)?,
-        as_text(&snapshot.require(base, path)?.to_string_lossy())
     ))
 }
 
