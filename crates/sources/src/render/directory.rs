@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::manifest::{self, Manifest};
+use super::manifest::{self, Manifest, has_extension};
 use crate::error::{Problem, Result};
 use crate::snapshot::Snapshot;
 use crate::source::{Directory, Jsonnet};
@@ -45,8 +45,7 @@ struct Selection {
 
 impl Selection {
     fn takes(&self, file: &Path) -> bool {
-        let name = file.to_string_lossy();
-        [".yaml", ".yml", ".json", ".jsonnet"].iter().any(|extension| name.ends_with(extension))
+        ["yaml", "yml", "json", "jsonnet"].iter().any(|extension| has_extension(file, extension))
             && self.include.as_ref().is_none_or(|include| include.is_match(file))
             && !self.excludes(file)
     }
@@ -73,10 +72,10 @@ fn read(file: &str, bytes: &[u8]) -> Result<Vec<Manifest>> {
     if text.contains(SKIP_MARKER) {
         return Ok(Vec::new());
     }
-    if file.ends_with(".jsonnet") {
+    if has_extension(file, "jsonnet") {
         return Err(Problem::file(file, "Jsonnet is not supported"));
     }
-    let is_yaml = !file.ends_with(".json");
+    let is_yaml = !has_extension(file, "json");
     match manifest::documents(file, &text) {
         Ok(documents) if is_yaml && !documents.iter().any(|(_, value)| is_meant_as_manifest(value)) => Ok(Vec::new()),
         Ok(documents) => manifest::collect(file, documents),

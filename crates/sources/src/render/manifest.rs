@@ -1,6 +1,7 @@
 //! Turns documents into manifests. No message quotes a document, since it may be a Secret.
 
 use std::borrow::Cow;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -31,7 +32,7 @@ pub fn text<'a>(file: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
 }
 
 pub fn documents(file: &str, text: &str) -> Result<Vec<Document>> {
-    let documents = match file.ends_with(".json") {
+    let documents = match has_extension(file, "json") {
         true if text.trim().is_empty() => Ok(Vec::new()),
         true => json::decode(text.as_bytes()).map(|decoded| vec![(1, decoded.value)]),
         false => yaml::decode_all(text),
@@ -76,4 +77,8 @@ fn flatten(mut object: Value, objects: &mut Vec<Value>) -> Result<(), String> {
     }
     objects.push(object);
     Ok(())
+}
+
+pub fn has_extension(file: impl AsRef<Path>, extension: &str) -> bool {
+    file.as_ref().extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }

@@ -12,7 +12,7 @@ async fn options_choose_the_files() {
     let fixture = Fixture::new();
     fixture.commit(&[
         ("app/a.yaml", &config_map("a")),
-        ("app/b.json", r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "b"}}"#),
+        ("app/b.JSON", r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "b"}}"#),
         ("app/deep/er/c.yml", &config_map("c")),
         ("app/notes.txt", &config_map("text")),
         ("app/skipped.yaml", &format!("# +argocd:skip-file-rendering\n{}", config_map("skipped"))),
@@ -22,7 +22,7 @@ async fn options_choose_the_files() {
     let cases = [
         (json!({}), vec!["a", "b"]),
         (json!({"recurse": true, "jsonnet": {}}), vec!["a", "b", "c"]),
-        (json!({"recurse": true, "include": "*.{yml,json}"}), vec!["b", "c"]),
+        (json!({"recurse": true, "include": "*.{yml,JSON}"}), vec!["b", "c"]),
         (json!({"recurse": true, "exclude": "{deep/*,a.yaml}"}), vec!["b"]),
     ];
     for (options, names) in cases {
