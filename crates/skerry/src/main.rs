@@ -4,6 +4,7 @@
 mod data_dir;
 mod image;
 mod server;
+mod tree;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -33,6 +34,8 @@ enum Command {
     /// Manage the node's container images
     #[command(subcommand)]
     Image(image::Command),
+    /// Draw an application's objects and their health
+    Tree(tree::Options),
 }
 
 fn main() -> ExitCode {
@@ -57,5 +60,6 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     match cli.command {
         Command::Server(options) => server::run(&options, &data_dir),
         Command::Image(command) => image::run(command, &data_dir),
+        Command::Tree(options) => tree::run(&options, &data_dir),
     }
 }

@@ -9,6 +9,7 @@ mod id;
 mod live;
 mod object;
 mod state;
+mod text;
 mod tree;
 
 pub use health::{Health, HealthStatus, health};
@@ -16,6 +17,7 @@ pub use id::{ObjectId, TRACKING_ID, tracking_id};
 pub use live::{KindInfo, Live};
 pub use object::LiveObject;
 pub use state::{Scope, Summary};
+pub use text::printable;
 pub use tree::{
     Address, Filter, Host, HostResource, InfoItem, NetworkingInfo, Node, ResourceRef, Swap, SystemInfo, Tree,
 };

@@ -77,7 +77,7 @@ fn a_cycle_of_owners_is_unblocked() {
 
 #[test]
 fn an_owner_is_found_in_any_version_of_its_kind() {
-    let served = Served { resource: SETS.clone(), namespaced: true, deletes_collections: true };
+    let served = Served { resource: SETS.clone(), namespaced: true, persistent: true, deletes_collections: true };
     for (api_version, expected) in
         [("apps/v1beta2", true), ("extensions/v1beta1", true), ("example.com/v1", false), ("v1", false)]
     {

@@ -15,6 +15,7 @@ fn holding(kind: &'static str, plural: &'static str, deleting: bool) -> Content 
     let served = Served {
         resource: Resource::new("v1", kind, plural),
         namespaced: true,
+        persistent: true,
         deletes_collections: kind != "Service",
     };
     Content { kind: served, watched: kind != "Event", objects: vec![Arc::new(meta)] }

@@ -3,6 +3,8 @@
 mod batch;
 mod cluster;
 mod pod;
+#[cfg(test)]
+mod tests;
 mod virt;
 mod workloads;
 

@@ -4,6 +4,8 @@ mod catalog;
 mod shared;
 mod signals;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod watches;
 
 use std::sync::{Arc, OnceLock};

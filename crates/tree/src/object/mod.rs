@@ -3,6 +3,8 @@
 mod amounts;
 mod networking;
 mod pod;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use std::{
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
