@@ -30,7 +30,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run a control plane and a node
-    Server(server::Options),
+    Server(Box<server::Options>),
     /// Manage the node's container images
     #[command(subcommand)]
     Image(image::Command),

@@ -36,7 +36,10 @@ fn main() -> Result<()> {
         let kind = kind?.path();
         for test in read(&kind.join("health_test.yaml"))?.list("tests") {
             let path = kind.join(test.text("inputPath"));
-            let (expected, found) = (Health::deserialize(&test["healthStatus"])?, health(&read(&path)?));
+            let mut object = read(&path)?;
+            // These answers are those of the kind's own rule, which a deletion would overrule.
+            object.unset("metadata.deletionTimestamp");
+            let (expected, found) = (Health::deserialize(&test["healthStatus"])?, health(&object));
             ensure!(found.as_ref() == Some(&expected), "{} is {found:?}, not {expected:?}", path.display());
             checked += 1;
         }

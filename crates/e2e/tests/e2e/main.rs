@@ -6,6 +6,7 @@ mod app_kinds;
 mod app_refusals;
 mod app_story;
 mod app_sync;
+mod app_tree;
 mod apps;
 mod argocd_access;
 mod argocd_cli;

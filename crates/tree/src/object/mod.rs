@@ -12,7 +12,7 @@ use std::{
 };
 
 pub(crate) use amounts::{Amounts, RESOURCE_NAMES};
-pub(crate) use pod::{Placement, RESTART_COUNT, STATUS_REASON};
+pub(crate) use pod::{CONTAINERS, Placement, RESTART_COUNT, STATUS_REASON};
 use serde::Deserialize;
 use serde_json::Value;
 use skerry_kinds::toolkit::Json;

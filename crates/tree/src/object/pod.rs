@@ -10,6 +10,7 @@ use super::Amounts;
 use crate::{InfoItem, health::holding};
 
 pub const STATUS_REASON: &str = "Status Reason";
+pub const CONTAINERS: &str = "Containers";
 pub const RESTART_COUNT: &str = "Restart Count";
 
 /// What a pod asks of the node that it is bound to.
@@ -42,7 +43,7 @@ pub fn info(pod: &Value) -> Vec<InfoItem> {
     let (reason, restarts) = (progress.reason(), progress.restarts());
     let mut info = Vec::from_iter((!reason.is_empty()).then(|| InfoItem::new(STATUS_REASON, reason)));
     info.push(InfoItem::new("Node", pod.text("spec.nodeName")));
-    info.push(InfoItem::new("Containers", progress.readiness()));
+    info.push(InfoItem::new(CONTAINERS, progress.readiness()));
     info.extend((restarts > 0).then(|| InfoItem::new(RESTART_COUNT, restarts)));
     if !has_finished(pod) {
         let [cpu, memory, _] = requests(pod).to_array();

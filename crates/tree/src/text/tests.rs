@@ -1,5 +1,5 @@
 use super::*;
-use crate::{InfoItem, ResourceRef};
+use crate::{InfoItem, ResourceRef, object::CONTAINERS};
 
 /// Reads `NAME[<OWNER,…][=HEALTH]`. The name is also the uid.
 fn nodes(description: &str) -> Vec<Node> {
@@ -52,6 +52,15 @@ fn the_cause_is_the_deepest_fault_below_an_unhealthy_root() {
     for (description, expected) in cases {
         let nodes = nodes(description);
         assert_eq!(cause::deepest(&outline(&nodes)).map(|node| &*node.name), expected, "{description}");
+    }
+}
+
+#[test]
+fn a_pod_at_work_is_no_cause() {
+    for (containers, expected) in [("1/1", "guest"), ("0/1", "pod")] {
+        let mut nodes = nodes("vm=Progressing guest<vm=Degraded pod<guest=Progressing");
+        nodes[2].info = vec![InfoItem::new(STATUS_REASON, "Running"), InfoItem::new(CONTAINERS, containers)];
+        assert_eq!(cause::deepest(&outline(&nodes)).unwrap().name, expected);
     }
 }
 
