@@ -7,7 +7,7 @@ use skerry_schema::codec::protobuf::Message;
 use crate::applications::{delete, logs, manifests, operation, read, resources, tree, watch, write};
 use crate::call::{Call, Visit};
 use crate::message::{Frames, Payload};
-use crate::services::{about, projects, repositories, session};
+use crate::services::{about, clusters, projects, repositories, session};
 use crate::status::Result;
 
 type Later<T> = BoxFuture<'static, Result<T>>;
@@ -84,6 +84,12 @@ pub static METHODS: &[Method] = methods! {
     "cluster.SettingsService" {
         Get, GET "/api/v1/settings",
             "cluster.SettingsQuery" -> "cluster.Settings", Unary about::settings;
+    }
+    "cluster.ClusterService" {
+        List, GET "/api/v1/clusters",
+            "cluster.ClusterQuery" -> "v1alpha1.ClusterList", Unary clusters::list;
+        Get, GET "/api/v1/clusters/{id.value}",
+            "cluster.ClusterQuery" -> "v1alpha1.Cluster", Unary clusters::get;
     }
     "application.ApplicationService" {
         List, GET "/api/v1/applications",

@@ -37,7 +37,7 @@ pub const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
 pub const REFRESH: &str = "argocd.argoproj.io/refresh";
 /// The address by which a destination names this cluster.
 pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
-const IN_CLUSTER_NAME: &str = "in-cluster";
+pub const IN_CLUSTER_NAME: &str = "in-cluster";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

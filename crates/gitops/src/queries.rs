@@ -2,13 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use skerry_kinds::toolkit::Json;
 use skerry_reconcile::{Key, Patch};
-use skerry_tree::{Health, HealthStatus, ObjectId};
+use skerry_tree::{Health, HealthStatus, ObjectId, TRACKING_ID, tracking_id};
 use tokio::sync::Notify;
 
-use crate::desired::Placed;
+use crate::desired::{Desired, Placed};
 use crate::diff::{Difference, LAST_APPLIED};
 use crate::manifest::Manifest;
 use crate::model::ResourceStatus;
@@ -22,15 +23,21 @@ const SETTLING: Duration = Duration::from_secs(1);
 impl Delivery {
     /// The application with the health of each resource, which changes too often to be stored.
     pub fn present(&self, app: &Application) -> Value {
-        let mut object = app.to_value();
+        let (mut object, project) = (app.to_value(), self.project(app).unwrap_or_default());
         for resource in object.list_mut("status.resources") {
-            let Ok(status) = serde_json::from_value::<ResourceStatus>(resource.clone()) else { continue };
+            let Ok(id) = ResourceStatus::deserialize(&*resource).map(|status| status.id()) else { continue };
             let missing = Health { status: HealthStatus::Missing, message: String::new() };
-            if let Some(health) = self.live().get(&status.id()).map_or(Some(missing), |live| live.health.clone()) {
+            let live = self.live().get(&id).filter(|_| project.permits(&id));
+            if let Some(health) = live.map_or(Some(missing), |live| live.health.clone()) {
                 resource["health"] = json!(health);
             }
         }
         object
+    }
+
+    /// What Helm is told of the cluster.
+    pub fn kubernetes_version(&self) -> &'static str {
+        self.0.kubernetes_version
     }
 
     /// Refreshes the application, and waits until the cache holds the result.
@@ -116,27 +123,29 @@ impl Delivery {
         }))
     }
 
-    /// A ResourceDiff for each desired or tracked object.
-    pub async fn managed_resources(&self, app: &Application) -> Result<Vec<Value>, Error> {
+    /// A ResourceDiff for each desired or tracked object that is asked for.
+    pub async fn managed_resources(
+        &self,
+        app: &Application,
+        is_asked_for: impl Fn(&ObjectId) -> bool,
+    ) -> Result<Vec<Value>, Error> {
         let project = self.admit(app).map_err(Error::Precondition)?;
         let rendition = self.fetch(app, &self.memory(app)).await;
         let (placed, mut diffs) = (Placed::new(app, manifests_of(&rendition)?, self.live()), Vec::new());
-        for desired in &placed.objects {
-            let difference = match project.permits(&desired.id) {
+        for desired in placed.objects.iter().filter(|desired| is_asked_for(&desired.id)) {
+            let mut difference = match project.permits(&desired.id) {
                 true => Difference::find(&self.0.objects, app, desired).await?,
                 false => Difference::absent(desired),
             };
-            diffs.push(resource_diff(&desired.id, desired.to_value(), difference, false));
+            let id = in_own_group(desired, &mut difference);
+            diffs.push(resource_diff(&id, desired.to_value(), difference));
         }
-        for extra in self.extras(app, &project, &placed) {
+        let mut extras = self.extras(app, &project, &placed);
+        extras.retain(|extra| is_asked_for(&extra.id) && !Annotations(&extra.meta.annotations).is_hook());
+        for extra in extras {
             let live = self.0.objects.read(&extra.resource, &extra.meta.key(), false).await?;
             let difference = Difference { normalized: live.clone(), live, predicted: Value::Null };
-            diffs.push(resource_diff(
-                &extra.id,
-                Value::Null,
-                difference,
-                Annotations(&extra.meta.annotations).is_hook(),
-            ));
+            diffs.push(resource_diff(&extra.id, Value::Null, difference));
         }
         Ok(diffs)
     }
@@ -146,10 +155,36 @@ fn manifests_of(rendition: &Rendition) -> Result<&[Arc<Manifest>], Error> {
     rendition.manifests.as_deref().map_err(|cause| Error::Precondition(cause.clone()))
 }
 
-fn resource_diff(id: &ObjectId, mut target: Value, difference: Difference, is_hook: bool) -> Value {
-    let is_modified = difference.is_modified() && !is_hook;
+/// The CLI pairs objects with the manifests of a revision, and marks those, by the group that a manifest names.
+fn in_own_group(desired: &Desired, difference: &mut Difference) -> ObjectId {
+    let id = ObjectId { group: desired.manifest.group_version().0.into(), ..desired.id.clone() };
+    let Some(instance) = &desired.instance else { return id };
+    for state in [&mut difference.normalized, &mut difference.predicted] {
+        if state.at("metadata.annotations")[TRACKING_ID] == tracking_id(instance, &desired.id) {
+            state.place("metadata.annotations")[TRACKING_ID] = tracking_id(instance, &id).into();
+        }
+    }
+    id
+}
+
+/// Gives a manifest's fields the values that the server would store. The CLI compares for itself, and would take a
+/// dropped field or a default for a difference.
+fn as_stored(manifest: &mut Value, stored: &Value) {
+    match (manifest, stored) {
+        (Value::Object(fields), Value::Object(stored)) => {
+            fields.retain(|name, value| stored.get(name).map(|stored| as_stored(value, stored)).is_some());
+        }
+        (manifest, stored) => manifest.clone_from(stored),
+    }
+}
+
+fn resource_diff(id: &ObjectId, mut target: Value, difference: Difference) -> Value {
+    let is_modified = difference.is_modified();
     let Difference { mut live, mut normalized, mut predicted } = difference;
     live.unset("metadata.managedFields");
+    if !live.is_null() {
+        as_stored(&mut target, &predicted);
+    }
     // The CLI merges for itself, and learns from this annotation what a sync would remove.
     if let Some(applied) = live.at("metadata.annotations").get(LAST_APPLIED) {
         for state in [&mut normalized, &mut predicted].into_iter().filter(|state| state.is_object()) {
@@ -164,7 +199,6 @@ fn resource_diff(id: &ObjectId, mut target: Value, difference: Difference, is_ho
         "normalizedLiveState": normalized.to_string(),
         "predictedLiveState": predicted.to_string(),
         "resourceVersion": live.text("metadata.resourceVersion"),
-        "hook": is_hook,
         "modified": is_modified,
     })
 }

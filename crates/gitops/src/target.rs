@@ -63,7 +63,10 @@ impl Rendition {
 impl Delivery {
     /// Asks for a look at the application's repositories that begins no earlier than `time`.
     pub(crate) fn poll(&self, app: &Application, time: Instant) {
-        self.memory(app).target.lock().wanted = Some(time);
+        let memory = self.memory(app);
+        let mut target = memory.target.lock();
+        // A refresh may have asked for a later time already, and would not end without it.
+        target.wanted = target.wanted.max(Some(time));
         self.0.fetches.add(app.meta.key());
     }
 

@@ -15,6 +15,7 @@ const REPO_SERVER: &str = "reposerver/apiclient";
 /// The Go package of each service, with its protobuf package. Every message that they declare is covered.
 const SERVICES: &[(&str, &str)] = &[
     ("pkg/apiclient/application", "application"),
+    ("pkg/apiclient/cluster", "cluster"),
     ("pkg/apiclient/project", "project"),
     ("pkg/apiclient/repository", "repository"),
     ("pkg/apiclient/session", "session"),
@@ -32,7 +33,7 @@ const OTHER_PACKAGES: &[(&str, &str)] = &[
 /// What the services answer with, but other packages declare.
 const ANSWERS: &[(&str, &str)] = &[
     (API, "AppProjectList ApplicationList ApplicationTree ApplicationWatchEvent"),
-    (API, "ChartDetails OCIMetadata RepositoryList RevisionMetadata"),
+    (API, "ChartDetails ClusterList OCIMetadata RepositoryList RevisionMetadata"),
     (REPO_SERVER, "HelmChartsResponse ManifestResponse Refs RepoAppDetailsResponse"),
     ("google.golang.org/protobuf/types/known/emptypb", "Empty"),
     ("k8s.io/api/core/v1", "EventList"),

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use skerry_gitops::{APPLICATIONS, Application};
 use skerry_sources::Source;
+use skerry_tree::ObjectId;
 
 use super::{READ, Target, parse, project_of, view};
 use crate::call::Call;
@@ -17,10 +18,11 @@ pub async fn rendered(call: Call) -> Result<Payload> {
 pub async fn managed(call: Call) -> Result<Payload> {
     let query = &call.message;
     let app = Target::named(query, query.text("applicationName")).open(&call, READ)?;
-    let mut items = call.server.delivery.managed_resources(&app).await?;
-    let is_asked_for =
-        |item: &Value| ["group", "kind", "namespace", "name"].iter().all(|by| query.admits(by, item.text(by)));
-    items.retain(|item| !item.flag("hook") && is_asked_for(item));
+    let is_asked_for = |id: &ObjectId| {
+        let parts = [("group", &id.group), ("kind", &id.kind), ("namespace", &id.namespace), ("name", &id.name)];
+        parts.iter().all(|(field, value)| query.admits(field, value))
+    };
+    let mut items = call.server.delivery.managed_resources(&app, is_asked_for).await?;
     // An application may deliver other applications.
     for item in items.iter_mut().filter(|item| item["kind"] == *APPLICATIONS.kind) {
         for state in ["liveState", "normalizedLiveState", "predictedLiveState", "targetState"] {

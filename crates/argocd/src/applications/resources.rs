@@ -67,7 +67,11 @@ pub async fn events(call: Call) -> Result<Payload> {
 }
 
 async fn member(call: &Call) -> Result<Member> {
-    let named = ["group", "kind", "namespace", "resourceName"].map(|field| call.message.text(field));
+    let [group, version, kind, namespace, name] =
+        ["group", "version", "kind", "namespace", "resourceName"].map(|field| call.message.text(field));
+    // The tree has an object of a retired group under its present one.
+    let present = call.server.delivery.live().kind(&format!("{group}/{version}"), kind).map(|kind| kind.stored_group);
+    let named = [present.as_deref().unwrap_or(group), kind, namespace, name];
     let (node, is_orphan) = find(call, |node| [&node.group, &node.kind, &node.namespace, &node.name] == named).await?;
     let api_version = [&node.group, call.message.text_or("version", &node.version)].join("/");
     let api_version = api_version.trim_start_matches('/');

@@ -1,6 +1,7 @@
 //! The services other than that of applications.
 
 pub mod about;
+pub mod clusters;
 pub mod connections;
 pub mod events;
 pub mod projects;

@@ -55,7 +55,7 @@ fn kubernetes_keeps_its_paths() {
     for path in ["/api", "/api/v1", "/api/v1/secrets", "/api/v1/namespaces/projects", "/api/v1/sessions", "/version"] {
         assert!(!claims(path, &HeaderMap::new()), "{path}");
     }
-    for (verb, path) in [("GET", "/api/v1/clusters"), ("PUT", "/api/v1/applications"), ("GET", "/api/v1/projects/")] {
+    for (verb, path) in [("GET", "/api/v1/gpgkeys"), ("PUT", "/api/v1/applications"), ("GET", "/api/v1/projects/")] {
         let head = head(verb, path, &[]);
         assert!(claims(path, &head.headers) && Transport::of(&head).find(&head).is_none(), "{path}");
     }

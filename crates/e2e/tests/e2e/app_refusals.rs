@@ -3,7 +3,7 @@
 use serde_json::json;
 use skerry_e2e::{Cluster, assert_contains};
 
-use crate::apps::{APP, App, config_map};
+use crate::apps::{APP, App, config_map, metadata};
 
 #[test]
 fn a_broken_source_is_named_and_prunes_nothing() {
@@ -118,4 +118,33 @@ fn applications_can_be_switched_off() {
     let cluster = Cluster::with_flags("--no-node --disable applications");
     assert_contains!(cluster.fails("kubectl get applications"), "doesn't have a resource type");
     assert_contains!(cluster.fails("kubectl get --raw /api/version"), "NotFound");
+}
+
+#[test]
+fn automation_gives_up_on_a_sync_that_cannot_begin() {
+    let app = App::new(Cluster::without_node(), &[("one.yaml", &config_map("one", &[]))], json!({}));
+    app.patch(json!({"spec": {"syncPolicy": {"automated": {}, "retry": {"backoff": {"factor": -1}}}}}));
+    app.has_condition("SyncError", &["invalid operation"]);
+}
+
+#[test]
+fn a_hook_that_cannot_be_replaced_ends_the_sync() {
+    let hook = format!("{{apiVersion: v1, kind: Namespace, {}}}", metadata("kube-public", &["hook: PreSync"]));
+    let app = App::new(Cluster::without_node(), &[("hook.yaml", &hook)], json!({}));
+    assert_contains!(app.sync(json!({})), "Error", "kube-public");
+}
+
+#[test]
+fn a_written_status_cannot_delete_what_is_anothers() {
+    let app = App::new(Cluster::without_node(), &[("one.yaml", &config_map("one", &[]))], json!({}));
+    app.syncs(json!({}));
+    let mut other = app.get(APP);
+    other["metadata"] = json!({"name": "other", "namespace": "default"});
+    let state = &mut other["status"]["operationState"];
+    state["phase"] = "Terminating".into();
+    let result = &mut state["syncResult"]["resources"][0];
+    (result["hookType"], result["hookPhase"]) = ("Sync".into(), "Running".into());
+    app.apply(&other.to_string());
+    app.wait_for("application/other", |other| other["status"]["operationState"]["phase"] == "Failed");
+    assert!(app.get("configmap/one")["metadata"]["deletionTimestamp"].is_null());
 }

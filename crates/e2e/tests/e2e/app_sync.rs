@@ -243,3 +243,28 @@ fn deletion_runs_its_hooks_and_goes_from_the_highest_wave_down() {
     app.wait_until_gone(APP);
     assert_eq!(app.config_maps(), "farewell kept");
 }
+
+#[test]
+fn bad_health_fails_a_sync_only_where_a_later_wave_waits() {
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: once}, spec: {containers: [{name: main, image: none}]}}";
+    let app = App::new(Cluster::without_node(), &[("pod.yaml", pod)], json!({}));
+    app.syncs(json!({}));
+    app.run(r#"kubectl patch pod once --subresource status --type merge -p '{"status": {"phase": "Failed"}}'"#);
+    app.shows("/health/status", "Degraded");
+    app.syncs(json!({}));
+    app.git.commit(&[("later.yaml", &config_map("later", &["sync-wave: '1'"]))]);
+    assert_contains!(app.sync(json!({})), "Failed", "once");
+}
+
+#[test]
+fn an_application_that_delivers_itself_becomes_healthy() {
+    let app = App::new(Cluster::without_node(), &[("gate.yaml", &ingress(&[]))], json!({}));
+    let mut own = app.get(APP);
+    own["metadata"] = json!({"name": "web", "namespace": "argocd"});
+    app.git.commit(&[("own.yaml", &own.to_string())]);
+    app.syncs(json!({}));
+    app.shows("/health/status", "Progressing");
+    app.run(OPEN_GATE);
+    app.shows("/health/status", "Healthy");
+    app.shows(SYNC, "Synced");
+}

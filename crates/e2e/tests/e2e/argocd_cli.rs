@@ -97,7 +97,7 @@ fn admin_logs_in_and_out() {
     assert_contains!(outcome.stdout, "argocd-server: v3.4.3+skerry.");
     assert_eq!(outcome.stderr, "", "the CLI warns when it falls back to gRPC-web");
     assert_contains!(cluster.run("argocd account get-user-info"), "Logged In: true", "system:masters");
-    assert_contains!(cluster.fails("argocd cluster list"), "Unimplemented");
+    assert_contains!(cluster.fails("argocd gpg list"), "Unimplemented");
     assert_contains!(cluster.fails(&format!("{login}x --insecure")), "Invalid username or password");
 
     cluster.run(&format!("argocd logout {server} --insecure"));
@@ -249,4 +249,36 @@ fn logs_are_merged_filtered_and_followed() {
     followers.iter_mut().for_each(|follower| follower.wait_for("front TWO"));
     cluster.run("kubectl exec deployment/front -- touch /tmp/go");
     followers.iter_mut().for_each(|follower| follower.wait_for("late"));
+}
+
+#[test]
+fn a_local_folder_is_compared_and_synced() {
+    let (cluster, git) = with_repository(Cluster::without_node());
+    assert_contains!(cluster.run("argocd cluster list"), "in-cluster", "Successful", "1.34");
+    assert_contains!(cluster.fails("argocd cluster get other"), "NotFound");
+    cluster.run(&format!("argocd {} && argocd app sync web && mkdir local", create(&git, "web")));
+    cluster.write("local/settings.yaml", config_map("blue"));
+    assert_contains!(cluster.fails("argocd app diff web --local local >&2"), "colour: red", "colour: blue");
+    cluster.run("argocd app sync web --local local");
+    assert_eq!(cluster.get("configmap/settings")["data"]["colour"], "blue");
+}
+
+#[test]
+fn old_and_untidy_manifests_show_no_difference_once_synced() {
+    let (cluster, git) = with_repository(Cluster::without_node());
+    let old = "{apiVersion: extensions/v1beta1, kind: Deployment, metadata: {name: old}, spec: {template: \
+        {metadata: {labels: {app: old}}, spec: {containers: [{name: main, image: none}]}}}}";
+    git.commit(&[("web/old.yaml", old)]);
+    cluster.run(&format!("argocd {} && argocd app sync web", create(&git, "web")));
+    assert_eq!(cluster.run("argocd app diff web --revision HEAD"), "");
+
+    let untidy = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {clusterIP: '', unknown: 1, \
+        ports: [{port: 80}]}}";
+    git.commit(&[("web/service.yaml", untidy)]);
+    assert_eq!(cluster.run("argocd app sync web >/dev/null && argocd app diff web"), "");
+    git.commit(&[("web/service.yaml", &untidy.replace("80", "81"))]);
+    assert_contains!(cluster.fails("argocd app diff web --refresh >&2"), "port: 81");
+
+    cluster.run(r#"argocd app patch-resource web --kind Deployment --patch '{"spec": {"replicas": 3}}'"#);
+    assert_eq!(cluster.get("deployment/old")["spec"]["replicas"], 3);
 }

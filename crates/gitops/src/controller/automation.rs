@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use skerry_kinds::toolkit::Json;
 
@@ -45,7 +46,10 @@ pub fn decide(situation: &Situation<'_>, now: Timestamp) -> Decision {
         ));
     }
     let is_of_target = |last: &&OperationState| {
-        !last.operation.flag("sync.dryRun") && last.sync_result.as_ref().is_some_and(|result| result.origin == *target)
+        // One that failed before it had a result counts too, or it would be started again without end.
+        let asked = || Origin::deserialize(&last.operation["sync"]).ok();
+        let origin = last.sync_result.as_ref().map(|result| result.origin.clone()).or_else(asked);
+        !last.operation.flag("sync.dryRun") && origin.as_ref() == Some(target)
     };
     let Some(last) = situation.last.filter(is_of_target) else { return Decision::Sync(operation(situation)) };
     if last.phase != Phase::Succeeded {
@@ -88,7 +92,6 @@ fn operation(Situation { automated, policy, target, .. }: &Situation<'_>) -> Val
 
 #[cfg(test)]
 mod tests {
-    use serde::Deserialize;
     use skerry_tree::HealthStatus;
 
     use super::*;

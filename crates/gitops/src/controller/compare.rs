@@ -9,6 +9,7 @@ use skerry_kinds::toolkit::Json;
 use skerry_reconcile::ApiError;
 use skerry_tree::{HealthStatus, LiveObject, ObjectId, Scope};
 
+use super::RECHECK;
 use crate::annotations::Annotations;
 use crate::desired::{Desired, Placed};
 use crate::diff::Difference;
@@ -16,6 +17,7 @@ use crate::memory::Memory;
 use crate::model::{Comparison, Condition, OperationState, ResourceStatus, SyncStatus};
 use crate::objects::resource_version;
 use crate::project::Project;
+use crate::sync::complaint;
 use crate::{Application, Delivery};
 
 type Roots = Vec<(ObjectId, Arc<str>)>;
@@ -29,21 +31,30 @@ impl Delivery {
         project: &Arc<Project>,
         placed: Result<&Placed, &&String>,
         last: Option<&OperationState>,
-    ) -> Result<Comparison, ApiError> {
+    ) -> Comparison {
         let nothing = Placed::default();
         let (failure, placed) = (placed.err(), placed.unwrap_or(&nothing));
         let roots = placed.objects.iter().map(|desired| (desired.id.clone(), desired.version().into()));
         self.declare(app, memory, project, roots.collect());
 
         let (mut resources, mut conditions) = (Vec::new(), placed.conditions.clone());
-        let (mut verdicts, mut roots) = (HashMap::default(), Vec::new());
+        let (mut verdicts, mut roots, mut doubt) = (HashMap::default(), Vec::new(), None);
+        let mut is_synced = has_namespace_metadata(app, last);
         for desired in &placed.objects {
             let live = self.live().get(&desired.id).filter(|_| project.permits(&desired.id));
             let status = match &live {
-                Some(live) if self.is_in_sync(app, memory, desired, live, &mut verdicts).await? => SyncStatus::Synced,
-                None if !project.permits(&desired.id) => SyncStatus::Unknown,
-                _ => SyncStatus::OutOfSync,
+                Some(live) => match self.is_in_sync(app, memory, desired, live, &mut verdicts).await {
+                    Ok(true) => SyncStatus::Synced,
+                    Ok(false) => SyncStatus::OutOfSync,
+                    Err(error) => {
+                        doubt.get_or_insert_with(|| format!("Failed to compare {}", complaint(desired, &error)));
+                        SyncStatus::Unknown
+                    }
+                },
+                None if project.permits(&desired.id) => SyncStatus::OutOfSync,
+                None => SyncStatus::Unknown,
             };
+            is_synced &= status == SyncStatus::Synced || (status == SyncStatus::Unknown && live.is_some());
             conditions.extend(live.as_deref().and_then(|live| sharing(app, live)));
             let version = live.as_deref().map_or(desired.version(), version_of);
             let sync_wave = desired.annotations().wave();
@@ -55,7 +66,6 @@ impl Delivery {
             roots.push(live);
         }
         *memory.verdicts.lock() = verdicts;
-        let mut is_synced = resources.iter().all(|resource| resource.status == Some(SyncStatus::Synced));
         for extra in self.extras(app, project, placed) {
             let annotations = Annotations(&extra.meta.annotations);
             is_synced &= annotations.is_hook() || annotations.ignores_extraneous();
@@ -63,7 +73,8 @@ impl Delivery {
             roots.extend((!annotations.is_hook()).then(|| Some(extra.clone())));
         }
         resources.sort_by_cached_key(ResourceStatus::id);
-        is_synced &= has_namespace_metadata(app, last);
+        // An application that delivers itself would keep whatever health it once had.
+        roots.retain(|root| root.as_ref().is_none_or(|root| root.meta.uid != app.meta.uid));
 
         conditions.extend(
             failure.map(|cause| Condition::new("ComparisonError", format!("Failed to load target state: {cause}"))),
@@ -77,10 +88,15 @@ impl Delivery {
         }
         let sync = match failure {
             Some(_) => SyncStatus::Unknown,
-            None if is_synced => SyncStatus::Synced,
-            None => SyncStatus::OutOfSync,
+            None if !is_synced => SyncStatus::OutOfSync,
+            None if doubt.is_some() => SyncStatus::Unknown,
+            None => SyncStatus::Synced,
         };
-        Ok(Comparison { sync, health: worst_health(&roots), resources, conditions })
+        if let Some(cause) = doubt {
+            conditions.push(Condition::new("ComparisonError", cause));
+            self.0.queue.add_after(app.meta.key(), RECHECK);
+        }
+        Comparison { sync, health: worst_health(&roots), resources, conditions }
     }
 
     /// An application that its project does not admit sees nothing.

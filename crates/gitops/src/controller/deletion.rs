@@ -5,6 +5,7 @@ use std::sync::Arc;
 use skerry_kinds::toolkit::Json;
 use skerry_tree::LiveObject;
 
+use super::RECHECK;
 use super::status::Update;
 use crate::annotations::{Annotations, Moment};
 use crate::desired::{Desired, Placed};
@@ -30,9 +31,9 @@ pub fn hold_for_hooks(placed: &Placed, update: &mut Update<'_>) {
 
 impl Delivery {
     /// Works on the first of the application's finalizers, and drops it when that is done.
-    pub(super) async fn tear_down(&self, app: &Application, update: &mut Update<'_>) -> Result<(), Error> {
+    pub(super) async fn tear_down(&self, app: &Application, update: &mut Update<'_>) {
         let is_held = |finalizer: &&str| update.finalizers.iter().any(|held| held.starts_with(finalizer));
-        let Some(finalizer) = [PRE_DELETE, FINALIZER, POST_DELETE].into_iter().find(is_held) else { return Ok(()) };
+        let Some(finalizer) = [PRE_DELETE, FINALIZER, POST_DELETE].into_iter().find(is_held) else { return };
         let outcome = match (self.project(app), finalizer) {
             (Err(_), _) if self.live().tracked(&app.instance()).is_empty() => Ok(true),
             (Err(cause), _) => Err(Error::Precondition(cause)),
@@ -40,17 +41,16 @@ impl Delivery {
             (Ok(project), PRE_DELETE) => self.run_hooks(app, &project, Moment::PreDelete, update).await,
             (Ok(project), _) => self.run_hooks(app, &project, Moment::PostDelete, update).await,
         };
+        if matches!(outcome, Err(Error::Api(_) | Error::Precondition(_))) {
+            self.0.queue.add_after(app.meta.key(), RECHECK);
+        }
         match (outcome, &mut update.comparison) {
             (Ok(true), _) => update.finalizers.retain(|held| !held.starts_with(finalizer)),
-            (Err(Error::Api(failure)), _) if failure.code().is_none_or(|code| code >= 500) => {
-                return Err(failure.into());
-            }
             (Err(cause), Some(comparison)) => {
                 comparison.conditions.push(Condition::new("DeletionError", cause.to_string()))
             }
             _ => {}
         }
-        Ok(())
     }
 
     /// Deletes the highest wave that is left. Returns whether all is gone.

@@ -3,9 +3,13 @@
 mod automation;
 mod compare;
 mod deletion;
+mod size;
 mod status;
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -22,6 +26,9 @@ use crate::project::Project;
 use crate::sync::WINDOW_RECHECK;
 use crate::target::{Inputs, Rendition};
 use crate::{APPLICATIONS, Application, Delivery, Error, REFRESH, now};
+
+/// When to ask the server again after a refusal whose end no watch would tell of.
+const RECHECK: Duration = Duration::from_secs(10);
 
 impl Delivery {
     pub(crate) async fn reconcile(self, key: Key) -> Result<(), Error> {
@@ -42,7 +49,7 @@ impl Delivery {
                 None => self.declare_recorded(&app, &memory, &project, &object),
                 Some(rendition) => {
                     let placed = rendition.manifests.as_ref().map(|all| Placed::new(&app, all, self.live()));
-                    let mut comparison = self.compare(&app, &memory, &project, placed.as_ref(), state.as_ref()).await?;
+                    let mut comparison = self.compare(&app, &memory, &project, placed.as_ref(), state.as_ref()).await;
                     if !is_operating && update.operation.is_none() && !app.meta.is_deleting() {
                         update.request =
                             self.automate(&app, &project, &object, &rendition, state.as_ref(), &mut comparison);
@@ -55,7 +62,7 @@ impl Delivery {
             },
         }
         if app.meta.is_deleting() && !is_operating {
-            self.tear_down(&app, &mut update).await?;
+            self.tear_down(&app, &mut update).await;
         }
         update.ends_refresh = Self::is_refreshed(&app, &memory, &update);
         update.summary = self.summary(&app);

@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use skerry_kinds::toolkit::Json;
 
+use super::size;
 use crate::model::{Comparison, Condition, OperationState, Origin, Phase};
 use crate::sync::is_release;
 use crate::target::Rendition;
 use crate::{NAMESPACE, REFRESH};
 
 const DEFAULT_HISTORY: i64 = 10;
+const CONDITIONS_OF_A_TYPE: usize = 20;
 
 pub struct Update<'a> {
     /// The application that the reconcile saw.
@@ -60,6 +63,7 @@ impl<'a> Update<'a> {
                 object["operation"] = request.clone();
             }
         }
+        size::fit(&mut object, now);
         // Clients take this time, once it is no earlier than an operation's end, to mean that the status shows it.
         if self.comparison.is_some() && object != *stored {
             object.set("status.reconciledAt", json!(now));
@@ -86,8 +90,14 @@ impl<'a> Update<'a> {
         if *status.at("health.status") != json!(comparison.health) {
             status.set("health", json!({"status": comparison.health, "lastTransitionTime": now}));
         }
-        let conditions = comparison.conditions.iter().map(|condition| dated(condition, status.list("conditions"), now));
-        let conditions = conditions.collect();
+        let mut counts = HashMap::<_, usize>::default();
+        let is_among_first = |condition: &&Condition| {
+            let count = counts.entry(condition.kind).or_default();
+            *count += 1;
+            *count <= CONDITIONS_OF_A_TYPE
+        };
+        let conditions = comparison.conditions.iter().filter(is_among_first);
+        let conditions = conditions.map(|condition| dated(condition, status.list("conditions"), now)).collect();
         set_list(status, "conditions", conditions);
         set_list(status, "resources", json!(comparison.resources));
         status.set("summary", self.summary.clone());

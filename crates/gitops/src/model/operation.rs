@@ -1,7 +1,8 @@
 //! A requested sync, and how far it has come.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
+use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -9,6 +10,9 @@ use skerry_sources::Source;
 use skerry_tree::ObjectId;
 
 use super::is_default;
+
+/// Keeps retries without a limit from becoming a busy loop.
+const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// Sources at revisions. An application with `sources` uses the plural fields everywhere, and any other the singular.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -77,20 +81,21 @@ pub struct SyncOperation {
     pub origin: Origin,
     pub prune: bool,
     pub dry_run: bool,
-    resources: Vec<Chosen>,
+    resources: HashSet<Chosen>,
     pub sync_options: Vec<String>,
     sync_strategy: Value,
     /// Manifests from the client's disk, in place of the sources'.
     pub manifests: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+/// An empty namespace stands for any.
+#[derive(Default, Deserialize, PartialEq, Eq, Hash)]
 #[serde(default)]
 struct Chosen {
-    group: String,
-    kind: String,
-    namespace: String,
-    name: String,
+    group: Arc<str>,
+    kind: Arc<str>,
+    namespace: Arc<str>,
+    name: Arc<str>,
 }
 
 impl SyncOperation {
@@ -99,11 +104,11 @@ impl SyncOperation {
     }
 
     pub fn includes(&self, id: &ObjectId) -> bool {
-        let names = |chosen: &Chosen| {
-            (&*chosen.group, &*chosen.kind, &*chosen.name) == (&*id.group, &*id.kind, &*id.name)
-                && (chosen.namespace.is_empty() || *chosen.namespace == *id.namespace)
+        let is_chosen = |namespace| {
+            let ObjectId { group, kind, name, .. } = id.clone();
+            self.resources.contains(&Chosen { group, kind, namespace, name })
         };
-        !self.is_partial() || self.resources.iter().any(names)
+        !self.is_partial() || is_chosen(id.namespace.clone()) || is_chosen(Arc::default())
     }
 
     pub fn runs_hooks(&self) -> bool {
@@ -141,7 +146,7 @@ impl Retry {
     pub fn pause(&self, attempt: i64) -> Result<Duration, String> {
         let Backoff { duration, factor, max_duration } = &self.backoff;
         let growth = factor.unwrap_or(2).max(1).saturating_pow(u32::try_from(attempt - 1).unwrap_or(u32::MAX));
-        Ok(period(duration, 5)?.saturating_mul(growth).min(period(max_duration, 180)?))
+        Ok(period(duration, 5)?.saturating_mul(growth).min(period(max_duration, 180)?).max(SHORTEST_PAUSE))
     }
 }
 
@@ -251,6 +256,7 @@ mod tests {
         };
         assert_eq!(pauses(json!({})), [5, 10, 20, 180, 180].map(Some));
         assert_eq!(pauses(json!({"duration": "1", "factor": 3, "maxDuration": "1m"})), [1, 3, 9, 60, 60].map(Some));
+        assert_eq!(pauses(json!({"duration": "0"})), [Some(1); 5]);
         assert_eq!(pauses(json!({"duration": "soon"})), [None; 5]);
     }
 }

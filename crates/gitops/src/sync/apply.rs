@@ -134,6 +134,6 @@ fn unknown_kind(desired: &Desired) -> String {
     format!("{}: the server does not serve {} in {}", manifest.file, manifest.kind, manifest.api_version)
 }
 
-fn complaint(desired: &Desired, error: &ApiError) -> String {
+pub fn complaint(desired: &Desired, error: &ApiError) -> String {
     format!("{}: {}", desired.manifest.file, scrub(error.message(), &desired.manifest.to_value()))
 }

@@ -13,7 +13,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use skerry_schema::codec::yaml;
+use skerry_tree::LiveObject;
 
+pub use self::apply::complaint;
 use self::run::{Outcome, Run};
 pub use self::task::{named_hook, rank};
 use crate::manifest::Manifest;
@@ -63,12 +65,12 @@ impl Delivery {
         let outcome = if let Some(cause) = unreadable {
             Outcome::new(Phase::Error, cause)
         } else if state.phase == Phase::Terminating || object.get("operation").is_none() || app.meta.is_deleting() {
-            self.terminate(&mut state).await?
+            self.terminate(app, &mut state).await
         } else if let Some(outcome) = self.await_retry(app, memory, &operation, &mut state) {
             outcome
         } else {
-            let outcome = self.attempt(app, memory, object, &operation, &mut state).await?;
-            plan_retry(&operation, &mut state, outcome)
+            let outcome = self.attempt(app, memory, object, &operation, &mut state).await;
+            plan_retry(&operation, &mut state, outcome.unwrap_or_else(|cause| Outcome::new(Phase::Error, cause)))
         };
         (state.phase, state.message) = (outcome.phase, outcome.message);
         if state.phase.is_complete() {
@@ -118,12 +120,10 @@ impl Delivery {
         object: &Value,
         operation: &Operation,
         state: &mut OperationState,
-    ) -> Result<Outcome, Error> {
-        let Some(sync) = &operation.sync else { return Ok(Outcome::new(Phase::Error, "the operation names no sync")) };
-        let project = match self.admit(app).and_then(|project| project.check_safeguards().map(|()| project)) {
-            Ok(project) => project,
-            Err(cause) => return Ok(Outcome::new(Phase::Error, cause)),
-        };
+    ) -> Result<Outcome, String> {
+        let sync = operation.sync.as_ref().ok_or("the operation names no sync")?;
+        let project = self.admit(app)?;
+        project.check_safeguards()?;
         if state.sync_result.is_none()
             && let Err(cause) = project.check_windows(app, !operation.is_automated(), now())
         {
@@ -131,26 +131,16 @@ impl Delivery {
             return Ok(Outcome::new(Phase::Running, format!("Sync operation {cause}")));
         }
         let takes_newest = operation.retry.refresh && state.retry_count > 0;
-        let manifests = match &state.sync_result {
-            Some(result) => self.manifests_to_sync(app, memory, &project, sync, &result.origin).await,
-            None => match self.begin(app, memory, &project, object, sync, takes_newest).await {
-                Ok(result) => {
-                    self.manifests_to_sync(app, memory, &project, sync, &state.sync_result.insert(result).origin).await
-                }
-                Err(cause) => Err(cause),
-            },
+        let unreadable = |cause| format!("ComparisonError: {cause}");
+        let result = match state.sync_result.take() {
+            Some(result) => result,
+            None => self.begin(app, memory, &project, object, sync, takes_newest).await.map_err(unreadable)?,
         };
-        let started_at = state.started_at;
-        match (manifests, &mut state.sync_result) {
-            (Ok(manifests), Some(result)) => {
-                Run { delivery: self, app, project: &project, sync, manifests: &manifests, started_at, result }
-                    .advance()
-                    .await
-            }
-            (manifests, _) => {
-                Ok(Outcome::new(Phase::Error, format!("ComparisonError: {}", manifests.err().unwrap_or_default())))
-            }
-        }
+        let (started_at, result) = (state.started_at, state.sync_result.insert(result));
+        let manifests =
+            self.manifests_to_sync(app, memory, &project, sync, &result.origin).await.map_err(unreadable)?;
+        let run = Run { delivery: self, app, project: &project, sync, manifests: &manifests, started_at, result };
+        run.advance().await.map_err(|error| error.message())
     }
 
     /// Pins the sources and revisions for the rest of the operation.
@@ -198,15 +188,21 @@ impl Delivery {
         memory.syncing.lock().insert(rendition).manifests.clone()
     }
 
-    async fn terminate(&self, state: &mut OperationState) -> Result<Outcome, Error> {
+    async fn terminate(&self, app: &Application, state: &mut OperationState) -> Outcome {
+        // Whoever writes an application also writes its status, so that proves no right to what it names.
+        let is_own = |live: &Arc<LiveObject>| {
+            live.instance == Some(app.instance()) && self.project(app).is_ok_and(|project| project.permits(&live.id))
+        };
         let results = state.sync_result.iter_mut().flat_map(|result| &mut result.resources);
         for hook in results.filter(|result| !result.hook_type.is_empty() && !result.hook_phase.is_complete()) {
-            if let Some(live) = self.live().get(&hook.id()).filter(|live| live.instance.is_some()) {
-                self.0.objects.delete(&live, "Foreground").await?;
-            }
             (hook.hook_phase, hook.message) = (Phase::Failed, "Terminated".into());
+            if let Some(live) = self.live().get(&hook.id()).filter(is_own)
+                && let Err(refusal) = self.0.objects.delete(&live, "Foreground").await
+            {
+                hook.message = format!("Terminated, but not deleted: {}", refusal.message());
+            }
         }
-        Ok(Outcome::new(Phase::Failed, "Operation terminated"))
+        Outcome::new(Phase::Failed, "Operation terminated")
     }
 }
 

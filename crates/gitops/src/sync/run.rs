@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use futures::{FutureExt, StreamExt, stream};
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -17,10 +17,10 @@ use super::task::{Action, Task, named_hook, prune_tasks};
 use crate::annotations::{Annotations, Moment, Options};
 use crate::desired::{Desired, Placed};
 use crate::diff::Difference;
-use crate::manifest::{DEFINITION, Manifest};
+use crate::manifest::Manifest;
 use crate::model::{Phase, ResourceResult, ResultCode, SyncOperation, SyncResult};
 use crate::project::Project;
-use crate::{Application, Delivery, Error};
+use crate::{Application, Delivery};
 
 /// Writes in flight share a commit.
 const WRITES: usize = 32;
@@ -47,8 +47,8 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub async fn advance(mut self) -> Result<Outcome, Error> {
-        let mut tasks = self.tasks().await?;
+    pub async fn advance(mut self) -> Result<Outcome, ApiError> {
+        let mut tasks = self.tasks().await;
         if self.result.resources.is_empty() {
             self.result.resources = self.refusals(&tasks).await;
             if !self.result.resources.is_empty() {
@@ -70,7 +70,7 @@ impl<'a> Run<'a> {
                     let batch = chosen(batch);
                     if batch.iter().any(Task::lacks_kind) && !std::mem::replace(&mut has_rediscovered, true) {
                         self.delivery.live().rediscover().await;
-                        tasks = self.tasks().await?;
+                        tasks = self.tasks().await;
                         continue;
                     }
                     has_rediscovered = false;
@@ -97,7 +97,12 @@ impl<'a> Run<'a> {
         if own.is_empty() { self.app.options() } else { Options::of(own) }
     }
 
-    async fn tasks(&self) -> Result<Vec<Task>, ApiError> {
+    /// The objects that have a result.
+    fn begun(&self) -> HashSet<ObjectId> {
+        self.result.resources.iter().map(ResourceResult::id).collect()
+    }
+
+    async fn tasks(&self) -> Vec<Task> {
         let placed = Placed::new(self.app, self.manifests, self.delivery.live());
         let apply = |moment, desired: Desired| Task {
             step: (moment, desired.annotations().wave()),
@@ -106,8 +111,9 @@ impl<'a> Run<'a> {
         let mut extras = self.delivery.extras(self.app, self.project, &placed);
         extras.retain(|extra| !Annotations(&extra.meta.annotations).is_hook() && self.sync.includes(&extra.id));
         let mut tasks = prune_tasks(extras, self.options());
+        let begun = self.begun();
         for desired in placed.objects.iter().filter(|desired| self.sync.includes(&desired.id)) {
-            if !self.is_skipped(desired).await? {
+            if begun.contains(&desired.id) || !self.is_skipped(desired).await {
                 tasks.push(apply(Moment::Sync, desired.clone()));
             }
         }
@@ -121,18 +127,15 @@ impl<'a> Run<'a> {
             namespace.map(|desired| Task { step: (Moment::PreSync, i64::MIN), action: Action::Apply(desired) }),
         );
         tasks.sort_by_cached_key(|task| (task.step, task.batch(), task.id().name.clone()));
-        Ok(tasks)
+        tasks
     }
 
-    /// With `ApplyOutOfSyncOnly`, an object that needs nothing. One that this sync has applied stays a task.
-    async fn is_skipped(&self, desired: &Desired) -> Result<bool, ApiError> {
-        if !self.options().is_on("ApplyOutOfSyncOnly")
-            || !self.project.permits(&desired.id)
-            || self.result.resources.iter().any(|result| result.name == *desired.id.name && result.id() == desired.id)
-        {
-            return Ok(false);
-        }
-        Ok(!Difference::find(&self.delivery.0.objects, self.app, desired).await?.is_modified())
+    /// With `ApplyOutOfSyncOnly`, an object that is known to need nothing.
+    async fn is_skipped(&self, desired: &Desired) -> bool {
+        let objects = &self.delivery.0.objects;
+        self.options().is_on("ApplyOutOfSyncOnly")
+            && self.project.permits(&desired.id)
+            && Difference::find(objects, self.app, desired).await.is_ok_and(|found| !found.is_modified())
     }
 
     /// The destination namespace, if `CreateNamespace` has to create it or keep its metadata. It is never tracked.
@@ -182,29 +185,28 @@ impl<'a> Run<'a> {
     async fn observe(&mut self, tasks: &[Task]) -> Result<Vec<Progress>, ApiError> {
         let mut results: HashMap<_, _> =
             self.result.resources.iter_mut().map(|result| ((result.id(), result.sync_phase.clone()), result)).collect();
+        let last_step = tasks.iter().map(|task| task.step).filter(|step| step.0 < Moment::SyncFail).max();
         let mut progress = Vec::new();
         for task in tasks {
-            let mut phase = None;
+            let (role, mut phase) = (task.role(), None);
+            // Nothing waits for an object of the last step, so its bad health is no failure of the sync.
+            let is_awaited = role != Role::Object || Some(task.step) < last_step;
             if let Some(result) = results.get_mut(&(task.id().clone(), task.step.0.name())) {
                 if result.hook_phase == Phase::Running {
                     let (phase, message) = match task.hook() {
                         Some(hook) => self.delivery.hook_outcome(hook).await?,
-                        None => readiness(self.delivery.live().get(task.id()).as_deref()),
+                        None if is_awaited => readiness(self.delivery.live().get(task.id()).as_deref()),
+                        None => (Phase::Succeeded, String::new()),
                     };
                     result.hook_phase = phase;
                     if phase.is_failure() || (phase.is_complete() && task.hook().is_some() && !message.is_empty()) {
                         result.message = message;
                     }
                 }
-                let is_leaving =
-                    result.status == Some(ResultCode::Pruned) && self.delivery.live().get(task.id()).is_some();
+                let is_leaving = result.status == Some(ResultCode::Pruned)
+                    && self.delivery.live().get(task.id()).is_some_and(|live| live.meta.is_deleting());
                 phase = Some(if is_leaving { Phase::Running } else { result.hook_phase });
             }
-            let role = match task.hook() {
-                Some(_) => Role::Hook,
-                None if &*task.id().kind == DEFINITION => Role::Definition,
-                None => Role::Object,
-            };
             progress.push(Progress { step: task.step, batch: task.batch(), phase, role });
         }
         Ok(progress)
@@ -282,7 +284,8 @@ impl<'a> Run<'a> {
 
     /// Deletes the hooks that ran and ask to be deleted after this outcome.
     async fn clean_up(&self, tasks: &[Task], has_succeeded: bool) -> Result<(), ApiError> {
-        let has_run = |hook: &&Desired| self.result.resources.iter().any(|result| result.id() == hook.id);
+        let begun = self.begun();
+        let has_run = |hook: &&Desired| begun.contains(&hook.id) && self.project.permits(&hook.id);
         for hook in tasks.iter().filter_map(Task::hook).filter(has_run) {
             let (cleanup, objects) = (hook.annotations().cleanup(), &self.delivery.0.objects);
             let is_deleted = if has_succeeded { cleanup.on_success } else { cleanup.on_failure };

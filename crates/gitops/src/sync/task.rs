@@ -6,8 +6,10 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use skerry_tree::{LiveObject, ObjectId};
 
+use super::plan::Role;
 use crate::annotations::{Annotations, Moment, Options};
 use crate::desired::Desired;
+use crate::manifest::DEFINITION;
 use crate::model::{Phase, ResourceResult, ResultCode};
 
 /// Within a wave, what others depend on comes first. Kinds that are not listed come last.
@@ -47,6 +49,14 @@ impl Task {
         match &self.action {
             Action::Apply(desired) if desired.annotations().is_hook() => Some(desired),
             _ => None,
+        }
+    }
+
+    pub fn role(&self) -> Role {
+        match self.hook() {
+            Some(_) => Role::Hook,
+            None if &*self.id().kind == DEFINITION => Role::Definition,
+            None => Role::Object,
         }
     }
 
