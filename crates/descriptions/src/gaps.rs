@@ -27,6 +27,7 @@ pub fn field(short_name: &str, field: &str) -> Option<&'static str> {
         ("IngressBackend", "servicePort") => "The number or the name of that Service's port.",
         ("IngressRule", "http") => "The paths of this host, each with its backend.",
         ("IngressSpec", "backend") => "Where requests go that match no rule.",
+        ("NodeSystemInfo", "runningInUserNamespace") => "Whether the node runs inside a user namespace.",
         ("PodAttachOptions" | "PodExecOptions", _) => return stream_option(field),
         ("PodPortForwardOptions", "ports") => "The ports to connect to. Only WebSocket clients name them here.",
         ("PodProxyOptions" | "ServiceProxyOptions", "path") => "The path that the pod is asked for.",

@@ -16,6 +16,7 @@ pub fn default_name() -> String {
 pub struct Machine {
     pub cpus: usize,
     pub memory_bytes: u64,
+    pub swap_bytes: u64,
     pub disk_bytes: u64,
     pub architecture: &'static str,
     pub kernel: String,
@@ -23,6 +24,7 @@ pub struct Machine {
     pub boot_id: String,
     pub machine_id: String,
     pub system_uuid: String,
+    pub is_in_user_namespace: bool,
 }
 
 impl Machine {
@@ -31,6 +33,7 @@ impl Machine {
         Ok(Self {
             cpus: std::thread::available_parallelism().map_or(1, usize::from),
             memory_bytes: memory()?.capacity,
+            swap_bytes: read("/proc/meminfo", |text| Some(numbers(text, "SwapTotal:")?.first()? * 1024))?,
             disk_bytes: disk(dir)?.space.capacity,
             architecture: match std::env::consts::ARCH {
                 "x86_64" => "amd64",
@@ -42,6 +45,7 @@ impl Machine {
             boot_id: fact("/proc/sys/kernel/random/boot_id"),
             machine_id: fact("/etc/machine-id"),
             system_uuid: fact("/sys/class/dmi/id/product_uuid"),
+            is_in_user_namespace: is_in_user_namespace(),
         })
     }
 
@@ -58,6 +62,12 @@ impl Machine {
 /// Empty where the machine does not say.
 fn fact(path: &str) -> String {
     fs::read_to_string(path).unwrap_or_default().trim().to_owned()
+}
+
+/// Only the first user namespace maps every id to itself. A kernel without them has no map.
+fn is_in_user_namespace() -> bool {
+    let map = fact("/proc/self/uid_map");
+    !map.is_empty() && !map.split_whitespace().eq(["0", "0", "4294967295"])
 }
 
 fn os_image() -> String {

@@ -70,6 +70,8 @@ pub fn describe(config: &Config, machine: &Machine, network: &PodNetwork, runtim
                 "machineID": machine.machine_id,
                 "operatingSystem": "linux",
                 "osImage": machine.os_image,
+                "runningInUserNamespace": machine.is_in_user_namespace,
+                "swap": (machine.swap_bytes > 0).then(|| json!({"capacity": machine.swap_bytes})),
                 "systemUUID": machine.system_uuid,
             },
         },

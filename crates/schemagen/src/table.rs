@@ -10,6 +10,8 @@ use crate::openapi::Definitions;
 use crate::packages;
 
 const HEADER: &str = "# Written by `cargo xtask schemas`; crates/schemagen/src/main.rs describes the format.\n";
+/// A field of a later Kubernetes, which the hosts in Argo CD's resource tree have.
+const LATER_FIELD: (&str, &str) = ("io.k8s.api.core.v1.NodeSystemInfo", "  runningInUserNamespace 12 bool optional");
 
 /// The table of every covered kind, and of every struct that those reach.
 pub fn generate(program: &Program<'_>, definitions: &Definitions) -> Result<String> {
@@ -93,6 +95,7 @@ impl Generator<'_> {
             heading += " atomic";
         }
         let mut lines = self.field_lines(ty, name, Some(""))?;
+        lines.extend((name == LATER_FIELD.0).then(|| LATER_FIELD.1.to_owned()));
         lines.sort();
         lines.insert(0, heading);
         Ok(lines.join("\n"))

@@ -133,6 +133,7 @@ fn a_retired_deployment_shows_its_pod_its_host_and_the_cause_of_its_trouble() {
     assert_eq!([&pod["images"][0], &pod["networkingInfo"]["labels"]["app"]], ["localhost/busybox:1", "web"]);
     let (host, node) = (&tree["hosts"][0], app.list("nodes").remove(0));
     assert_eq!([&host["name"], &host["systemInfo"]], [&node["metadata"]["name"], &node["status"]["nodeInfo"]]);
+    assert!(host["systemInfo"]["runningInUserNamespace"].is_boolean());
     assert_eq!(host["resourcesInfo"][0]["requestedByApp"], 10);
 
     let drawn = app.run("env -u KUBECONFIG skerry tree argocd/web");

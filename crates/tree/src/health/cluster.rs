@@ -1,10 +1,9 @@
 //! The health of the kinds that run no pods themselves.
 
-use serde::Deserialize;
 use serde_json::Value;
 use skerry_kinds::toolkit::Json;
 
-use super::{Health, HealthStatus, HealthStatus::*, condition, holding};
+use super::{Health, HealthStatus::*, condition, holding};
 
 /// Where the versions of an autoscaler that have no `status.conditions` keep them.
 const AUTOSCALER_CONDITIONS: &str = "autoscaling.alpha.kubernetes.io/conditions";
@@ -24,11 +23,6 @@ pub fn claim(claim: &Value) -> Health {
         "Lost" => Degraded,
         _ => Unknown,
     })
-}
-
-pub fn application(application: &Value) -> Health {
-    let reported = application.at("status.health");
-    HealthStatus::deserialize(&reported["status"]).unwrap_or(Progressing).because(reported.text("message"))
 }
 
 pub fn api_service(service: &Value) -> Health {

@@ -70,7 +70,6 @@ pub fn health(object: &Value) -> Option<Health> {
         ("apps", "Deployment") => workloads::deployment,
         ("apps", "ReplicaSet") => workloads::replica_set,
         ("apps", "StatefulSet") => workloads::stateful_set,
-        ("argoproj.io", "Application") => cluster::application,
         ("argoproj.io", "Workflow") => batch::workflow,
         ("autoscaling", "HorizontalPodAutoscaler") => cluster::autoscaler,
         ("batch", "CronJob") => batch::cron_job,

@@ -112,7 +112,6 @@ fn other_kinds_have_a_rule_or_no_health() {
     check("v1", "Service", "spec: {} => Healthy\nspec: {type: LoadBalancer} => Progressing");
     check("extensions/v1beta1", "Ingress", "status: {loadBalancer: {ingress: [{}]}} => Healthy\n => Progressing");
     check("v1", "PersistentVolumeClaim", "status: {phase: Lost} => Degraded\nstatus: {phase: Pending} => Progressing");
-    check("argoproj.io/v1alpha1", "Application", "status: {health: {status: Missing}} => Missing\n => Progressing");
     let autoscalers = "
         status: {conditions: [{type: AbleToScale, status: 'True'}, {type: ScalingActive, reason: FailedGetPodsMetric}]} => Degraded
         status: {conditions: [{type: AbleToScale, status: 'True', message: fine}]} => Healthy fine
