@@ -85,6 +85,7 @@ fn an_application_is_synced_healed_updated_and_rolled_back() {
         "Ingress/web",
         "VirtualMachineInstance/guest"
     );
+    assert!(!tree.contains("Progressing"), "{tree}");
     assert_contains!(cluster.run("argocd app logs web --kind Deployment --group apps --name web"), "serving one");
 
     cluster.run("kubectl -n shop scale deployment web --replicas 3");

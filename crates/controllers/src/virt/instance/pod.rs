@@ -80,7 +80,10 @@ fn metadata(instance: &Meta, hostname: &str) -> Value {
         ("vm.kubevirt.io/name", hostname),
         ("vmi.kubevirt.io/id", &id),
     ];
-    let annotations = instance.annotations.iter().chain([("kubevirt.io/domain", &*instance.name)]);
+    // Without the second, a resource tree takes the pod for a task that has not finished.
+    let own_annotations =
+        [("kubevirt.io/domain", &*instance.name), ("argocd.argoproj.io/ignore-restart-policy", "true")];
+    let annotations = instance.annotations.iter().chain(own_annotations);
     json!({
         "name": name(instance),
         "labels": instance.labels.iter().chain(own_labels).collect::<Labels>(),
