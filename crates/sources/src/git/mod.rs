@@ -15,7 +15,7 @@ pub use session::session;
 
 use crate::cache::Shelf;
 use crate::error::{Problem, Result};
-use crate::remote::Remote;
+use crate::remote::{Remote, Transport};
 use crate::run::Workshop;
 use crate::shared::LATELY;
 use crate::snapshot::Snapshot;
@@ -84,7 +84,10 @@ impl<'a> Git<'a> {
         let patterns = refs::patterns(revision);
         let list = async {
             let session = session(self.workshop, self.remote).await?;
-            let git = session.program("git").args(["ls-remote", "--", &self.remote.location]).args(&patterns);
+            // Over plain TCP, the extra exchange of version 2 waits 40 ms for a delayed acknowledgement.
+            let version = if self.remote.transport == Transport::Git { 0 } else { 2 };
+            let git = session.program("git").args(["-c", &format!("protocol.version={version}")]);
+            let git = git.args(["ls-remote", "--", &self.remote.location]).args(&patterns);
             Ok(String::from_utf8_lossy(&git.downloading().run().await?).into())
         };
         self.shelf.answers.since(&patterns.join(" "), not_before, list).await
