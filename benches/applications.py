@@ -96,8 +96,8 @@ def sync(version: int) -> float:
     return elapsed
 
 
-def stream(token: str, count: int) -> list[float]:
-    """Milliseconds from sending a write to the Kubernetes API until a frame shows its resourceVersion."""
+def stream(token: str, count: int) -> list[tuple[float, float]]:
+    """Milliseconds until a frame shows a write's resourceVersion: from sending the write, and from its answer."""
     api, path = connect(), "/api/v1/namespaces/default/configmaps/web"
     # Argo CD sends not even headers until something changes.
     with subprocess.Popen(["sh", "-c", "sleep 1; kubectl label configmap web watched=yes"], stdout=subprocess.DEVNULL):
@@ -105,13 +105,15 @@ def stream(token: str, count: int) -> list[float]:
     times = []
     for change in range(count):
         time.sleep(0.2)
-        patch = json.dumps({"metadata": {"labels": {"change": str(change)}}})
+        patch = json.dumps({"metadata": {"labels": {"change": str(change)}}}).encode()
         began = time.monotonic()
         api.request("PATCH", path, patch, {"Content-Type": "application/merge-patch+json"})
         version = json.load(api.getresponse())["metadata"]["resourceVersion"]
+        answered = time.monotonic()
         while not any(node.get("resourceVersion") == version for node in json.loads(next(frames))["result"]["nodes"]):
             pass
-        times.append((time.monotonic() - began) * 1000)
+        shown = time.monotonic()
+        times.append(((shown - began) * 1000, (shown - answered) * 1000))
     return times
 
 
@@ -155,7 +157,9 @@ def main() -> None:
             sync(1)
             report("argocd app sync", [sync(version) for version in range(2, 12)])
             report("argocd version --client", [timed("argocd version --client") for _ in range(10)])
-            report("a change in the stream", stream(token, 50))
+            from_request, from_answer = map(list, zip(*stream(token, 50)))
+            report("a change in the stream, from its request", from_request)
+            report("a change in the stream, from its answer", from_answer)
             if count:
                 idle(count)
         finally:

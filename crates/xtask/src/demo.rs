@@ -1,4 +1,4 @@
-//! A cluster on this machine's network that runs `examples/`, and leaves nothing behind.
+//! A cluster on this machine's network that delivers `examples/` as an Application, and leaves nothing behind.
 
 use std::env;
 use std::path::Path;
@@ -10,11 +10,31 @@ use skerry_e2e::{BUSYBOX, Cluster, Image, Isolation, Layer, Sandbox, guest};
 
 const URLS: [&str; 3] = ["http://localhost/", "http://legacy.localhost/", "http://vm.localhost/"];
 
+/// Makes a repository of `examples/`, which whoever called sudo may commit to, and an Application that follows it.
+const DELIVER: &str = r#"
+git init --quiet --initial-branch main demo
+cp examples/*.yaml demo
+git -C demo add .
+git -C demo -c user.name=Skerry -c user.email=demo@localhost commit --quiet --message 'Add the examples'
+chown -R "${SUDO_UID:-0}" demo
+kubectl -n argocd create configmap argocd-cm --from-literal timeout.reconciliation=2s
+kubectl apply -f - <<END
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: demo, namespace: argocd}
+spec:
+  project: default
+  source: {repoURL: "file://$PWD/demo", path: .}
+  destination: {name: in-cluster, namespace: default}
+  syncPolicy: {automated: {prune: true, selfHeal: true}}
+END"#;
+
 pub fn run(skerry: &Path) -> Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGCHLD])?;
     println!("Starting a cluster");
-    let mut cluster = Cluster::launch(Sandbox::new(Isolation::SharedNetwork, skerry)?, "skerry server")?;
-    println!("Deploying examples/");
+    let sandbox = Sandbox::new(Isolation::SharedNetwork, skerry)?;
+    let mut cluster = Cluster::launch(sandbox, "skerry server --local-repositories .")?;
+    println!("Delivering examples/ from a git repository");
     deploy(&cluster)?;
     print_guide(&cluster)?;
     while signals.forever().next() == Some(SIGCHLD) {
@@ -31,8 +51,9 @@ fn deploy(cluster: &Cluster) -> Result<()> {
     cluster.import("localhost/hello:1", &busybox.with(Layer::default().copy(&examples.join("hello"), "www")?))?;
     cluster.import(guest::DISK, &guest::disk()?)?;
     std::os::unix::fs::symlink(examples, cluster.path("examples"))?;
-    cluster.try_run("kubectl apply -f examples/ && kubectl rollout status deployment")?;
-    cluster.try_run("kubectl wait vm --all --for condition=Ready --timeout 55s")?;
+    cluster.try_run(DELIVER)?;
+    cluster.try_run("kubectl -n argocd wait app/demo --for jsonpath={.status.sync.status}=Synced")?;
+    cluster.try_run("kubectl -n argocd wait app/demo --for jsonpath={.status.health.status}=Healthy --timeout 55s")?;
     for url in URLS {
         cluster
             .try_run(&format!("curl --silent --show-error --fail --noproxy '*' --retry 5 --retry-all-errors {url}"))?;
@@ -48,7 +69,7 @@ fn print_guide(cluster: &Cluster) -> Result<()> {
     let sudo = if env::var_os("SUDO_UID").is_some() { "sudo " } else { "" };
     println!(
         "
-{pods}
+{tree}
 
 Open
   {hello:26} examples/hello.yaml
@@ -57,11 +78,13 @@ Open
 
 Use the cluster from another terminal
   export KUBECONFIG={kubeconfig} PATH={bin}:$PATH
-  kubectl scale deployment hello --replicas 5
+  skerry tree demo --watch
+  sed -i 's/replicas: 3/replicas: 5/' {repository}/hello.yaml && git -C {repository} commit -am 'Scale up'
   {sudo}{bin}/skerry image list --data-dir {data}
 
 The server's log is {log}. Ctrl-C removes the cluster.",
-        pods = cluster.try_run("kubectl get pods")?,
+        tree = cluster.try_run("skerry tree demo")?,
+        repository = cluster.path("demo").display(),
         kubeconfig = kubeconfig.display(),
         bin = cluster.path("bin").display(),
         data = cluster.path("data").display(),
