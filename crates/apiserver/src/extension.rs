@@ -2,12 +2,13 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures::future::BoxFuture;
 use http::HeaderMap;
 use jiff::Timestamp;
 
-use crate::auth::{Action, ISSUER, Thing, User, effective_user};
+use crate::auth::{Action, Certificate, ISSUER, Thing, User, effective_user};
 use crate::cluster::Cluster;
 use crate::server::LocalConnection;
 use crate::wire::{Request, Response};
@@ -24,7 +25,7 @@ pub trait Extension: Send + Sync {
 #[derive(Clone)]
 pub struct Caller {
     pub(crate) cluster: Arc<Cluster>,
-    pub(crate) certificate_holder: Option<Arc<User>>,
+    pub(crate) certificate: Option<Certificate>,
     pub(crate) address: IpAddr,
 }
 
@@ -39,19 +40,40 @@ pub enum Unauthenticated {
     Forbidden(String),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LoginRefusal {
+    #[error("too many failed logins from this address; try again later")]
+    Throttled,
+    #[error("Invalid username or password")]
+    Wrong,
+}
+
 impl Caller {
     /// By the client certificate, or else by `token`: a session token, or any bearer token of Kubernetes.
     pub async fn authenticate(&self, token: Option<&str>, headers: &HeaderMap) -> Result<Arc<User>, Unauthenticated> {
-        let Cluster { store, authenticator, rbac, .. } = &*self.cluster;
-        store.catch_up().await.map_err(|cause| Unauthenticated::Invalid(cause.to_string()))?;
-        let sender = match (&self.certificate_holder, token) {
-            (Some(holder), _) => holder.clone(),
+        let sender = match (&self.certificate, token) {
+            (Some(certificate), _) => self.catch_up().await.map(|()| certificate.holder.clone())?,
             (None, None | Some("")) => return Err(Unauthenticated::Missing),
-            (None, Some(token)) => {
-                Arc::new(authenticator.token_holder(token, &[ISSUER]).map_err(Unauthenticated::Invalid)?.0)
-            }
+            (None, Some(token)) => self.token_holder(token).await?,
         };
-        effective_user(rbac, sender, headers).map_err(|refusal| Unauthenticated::Forbidden(refusal.message))
+        effective_user(&self.cluster.rbac, sender, headers).map_err(|error| Unauthenticated::Forbidden(error.message))
+    }
+
+    /// Whom a token stands for, whoever sends it.
+    pub async fn token_holder(&self, token: &str) -> Result<Arc<User>, Unauthenticated> {
+        self.catch_up().await?;
+        let (holder, _) =
+            self.cluster.authenticator.token_holder(token, &[ISSUER]).map_err(Unauthenticated::Invalid)?;
+        Ok(Arc::new(holder))
+    }
+
+    /// A short-lived token with the identity of the client certificate, if there is one.
+    pub fn certificate_as_token(&self) -> Option<String> {
+        self.cluster.authenticator.delegations.issue(self.certificate.as_ref()?, Timestamp::now()).ok()
+    }
+
+    async fn catch_up(&self) -> Result<(), Unauthenticated> {
+        self.cluster.store.catch_up().await.map_err(|cause| Unauthenticated::Invalid(cause.to_string()))
     }
 
     /// Whether RBAC allows it. `plural` may name a subresource, as `pods/log` does; absent parts are empty.
@@ -66,13 +88,20 @@ impl Caller {
         LocalConnection::new(self.cluster.clone(), user, manager)
     }
 
-    pub fn address(&self) -> Option<IpAddr> {
-        Some(self.address)
-    }
-
     /// A session token, if these are the name and the password of `admin`.
-    pub fn log_in(&self, username: &str, password: &str) -> Option<String> {
-        self.cluster.authenticator.sessions.as_ref()?.log_in(username, password, Timestamp::now())
+    pub fn log_in(&self, username: &str, password: &str) -> Result<String, LoginRefusal> {
+        let (authenticator, address, now) = (&self.cluster.authenticator, self.address, Instant::now());
+        // Held throughout, so that guesses that are sent at once count one by one.
+        let mut throttle = authenticator.logins.lock();
+        if !throttle.allows(address, now) {
+            return Err(LoginRefusal::Throttled);
+        }
+        let sessions = authenticator.sessions.as_ref();
+        sessions.and_then(|sessions| sessions.log_in(username, password, Timestamp::now())).ok_or_else(|| {
+            throttle.note_failure(address, now);
+            tracing::warn!("a login from {address} failed");
+            LoginRefusal::Wrong
+        })
     }
 }
 
@@ -100,7 +129,7 @@ mod tests {
         let service_range = "10.43.0.0/16".parse().unwrap();
         let config = Config { store, pki: &pki, service_range, names: Vec::new(), applications };
         let cluster = Server::start(config).await.unwrap().cluster;
-        Caller { cluster, certificate_holder: None, address: Ipv4Addr::LOCALHOST.into() }
+        Caller { cluster, certificate: None, address: Ipv4Addr::LOCALHOST.into() }
     }
 
     async fn get(caller: &Caller, user: User, uri: &str) -> Value {
@@ -127,7 +156,8 @@ mod tests {
         let as_bob =
             HeaderMap::from_iter([(HeaderName::from_static("impersonate-user"), HeaderValue::from_static("bob"))]);
         assert_eq!(caller.authenticate(Some(&token), &as_bob).await.unwrap().username, "bob");
-        let ann = Caller { certificate_holder: Some(Arc::new(User::authenticated("ann", &[]))), ..caller };
+        let holder = Arc::new(User::authenticated("ann", &[]));
+        let ann = Caller { certificate: Some(Certificate { holder, expiry: Timestamp::MAX }), ..caller };
         assert_eq!(ann.authenticate(Some(&token), &plain).await.unwrap().username, "ann");
         assert!(matches!(ann.authenticate(None, &as_bob).await, Err(Unauthenticated::Forbidden(_))));
     }

@@ -6,6 +6,7 @@
 
 mod admission;
 mod auth;
+pub mod browser;
 mod call;
 mod catalog;
 mod cluster;
@@ -28,8 +29,8 @@ mod verbs;
 mod version;
 mod wire;
 
-pub use auth::{Component, User};
-pub use extension::{Caller, Extension, Unauthenticated};
+pub use auth::{Component, User, bearer_token};
+pub use extension::{Caller, Extension, LoginRefusal, Unauthenticated};
 pub use pki::{Credentials, Pki, PkiError, write_private};
 pub use server::{Config, LocalConnection, Server, StartError};
 pub use wire::{Request, Response};

@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -13,7 +12,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use tokio::net::{TcpListener, TcpStream};
 
-use crate::auth::Authenticator;
+use crate::auth::Certificate;
 use crate::router::{self, Peer};
 use crate::{Caller, Server};
 
@@ -51,13 +50,13 @@ async fn serve_connection(server: Server, stream: TcpStream, address: IpAddr) ->
     stream.set_nodelay(true)?;
     let stream = tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await??;
     let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
-    let holder = certificate.and_then(|der| Authenticator::certificate_holder(der)).map(Arc::new);
+    let certificate = certificate.and_then(|der| Certificate::parse(der));
     let service = service_fn(move |request: http::Request<Incoming>| {
-        let (request, cluster, certificate_holder) = (request.map(Body::new), cluster.clone(), holder.clone());
+        let (request, cluster, certificate) = (request.map(Body::new), cluster.clone(), certificate.clone());
         let claimant = extensions.load().iter().find(|extension| extension.claims(&request)).cloned();
         let response = match claimant {
-            Some(extension) => Either::Left(extension.handle(Caller { cluster, certificate_holder, address }, request)),
-            None => Either::Right(router::handle(cluster, Peer::Remote(certificate_holder), request)),
+            Some(extension) => Either::Left(extension.handle(Caller { cluster, certificate, address }, request)),
+            None => Either::Right(router::handle(cluster, Peer::Remote(certificate.map(|it| it.holder)), request)),
         };
         async { Ok::<_, Infallible>(response.await) }
     });

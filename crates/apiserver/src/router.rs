@@ -5,17 +5,19 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use bytes::Bytes;
+use http::request::Parts;
 use http::{Method, StatusCode, header};
 
-use crate::auth::{Action, Thing, User, effective_user};
+use crate::auth::{Action, Thing, User, bearer_token, effective_user};
 use crate::call::Call;
 use crate::catalog::{Endpoint, Handler};
 use crate::cluster::Cluster;
 use crate::error::{ApiError, Result};
 use crate::metrics::{self, Route};
+use crate::subresources::proxy::confinement;
 use crate::subresources::virt;
 use crate::wire::{Format, Query, Request, Response, Target, Warnings, read_body, response};
-use crate::{KUBERNETES_VERSION, discovery, openapi, subresources, unstored, verbs, version};
+use crate::{KUBERNETES_VERSION, browser, discovery, openapi, subresources, unstored, verbs, version};
 
 type Answer = fn(&Cluster) -> Response;
 
@@ -35,19 +37,63 @@ pub enum Peer {
     Local(Arc<User>),
 }
 
+/// What says who sends a request.
+enum Sender {
+    Local(Arc<User>),
+    Certificate(Arc<User>),
+    Token,
+    Cookie,
+}
+
+impl Sender {
+    /// The cookie counts only where there is no other credential, and never on the way to a workload.
+    fn of(peer: Peer, headers: &http::HeaderMap, is_proxied: bool) -> Self {
+        match peer {
+            Peer::Local(user) => Self::Local(user),
+            Peer::Remote(Some(holder)) => Self::Certificate(holder),
+            Peer::Remote(None) if is_proxied || headers.contains_key(header::AUTHORIZATION) => Self::Token,
+            Peer::Remote(None) => Self::Cookie,
+        }
+    }
+
+    fn authenticate(self, cluster: &Cluster, request: &Parts) -> Result<Arc<User>> {
+        let token = match self {
+            Self::Local(user) | Self::Certificate(user) => return Ok(user),
+            Self::Token => bearer_token(&request.headers),
+            Self::Cookie => {
+                let token = browser::cookie(&request.headers);
+                if let Some(objection) = token.and(browser::objection(request)) {
+                    return Err(ApiError::new(StatusCode::FORBIDDEN, "Forbidden", objection));
+                }
+                token
+            }
+        };
+        cluster.authenticator.bearer(token)
+    }
+}
+
 pub async fn handle(cluster: Arc<Cluster>, peer: Peer, request: Request) -> Response {
     let query = Query::parse(request.uri().query());
     let format = Format::negotiate(request.headers(), &query);
     let (start, mut taken) = (Instant::now(), Route::default());
-    let outcome = route(cluster.clone(), peer, query, request, &mut taken).await;
-    let response = outcome.unwrap_or_else(|error| format.respond_with_error(&error));
+    let is_proxied = matches!(peer, Peer::Remote(_)) && confinement::is_route(request.uri().path(), &query);
+    let sender = Sender::of(peer, request.headers(), is_proxied);
+    let may_be_browser = matches!(sender, Sender::Cookie);
+    let outcome = route(cluster.clone(), sender, query, request, &mut taken).await;
+    let mut response = outcome.unwrap_or_else(|error| format.respond_with_error(&error));
+    if is_proxied {
+        confinement::confine(response.headers_mut());
+    } else if may_be_browser {
+        // A log may look like a page.
+        response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, header::HeaderValue::from_static("nosniff"));
+    }
     cluster.metrics.record(taken, response.status(), start.elapsed());
     response
 }
 
 async fn route(
     cluster: Arc<Cluster>,
-    peer: Peer,
+    sender: Sender,
     query: Query,
     request: Request,
     taken: &mut Route,
@@ -58,12 +104,8 @@ async fn route(
         return Ok(answer(&cluster));
     }
     cluster.store.catch_up().await?;
-    let (user, is_local) = match peer {
-        Peer::Local(user) => (user, true),
-        Peer::Remote(Some(user)) => (user, false),
-        Peer::Remote(None) => (cluster.authenticator.bearer(&parts.headers)?, false),
-    };
-    let user = effective_user(&cluster.rbac, user, &parts.headers)?;
+    let is_local = matches!(sender, Sender::Local(_));
+    let user = effective_user(&cluster.rbac, sender.authenticate(&cluster, &parts)?, &parts.headers)?;
     let report = virt::reports::find(path);
     let Some(target) = Target::parse(&parts.method, path, &query)?.filter(|_| report.is_none()) else {
         let verb = if is_read { "get".to_owned() } else { parts.method.as_str().to_ascii_lowercase() };

@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 
 use crate::admission::ServiceAllocator;
-use crate::auth::{Authenticator, Component, Rbac, Sessions, Tokens, User};
+use crate::auth::{Authenticator, Component, Delegations, Rbac, Sessions, Tokens, User};
 use crate::catalog::LiveCatalog;
 use crate::cluster::Cluster;
 use crate::router::{self, Peer};
@@ -80,6 +80,7 @@ impl Server {
                 config.pki.admin_token().to_owned(),
                 Tokens::new(config.pki.token_key(), cache.clone())?,
                 has_applications.then(|| Sessions::new(config.pki.token_key(), &cache)),
+                Delegations::new(config.pki.token_key()),
             ),
             rbac: Rbac::new(&cache),
             services,

@@ -1,11 +1,11 @@
 //! Where a request carries its token, and what a browser may do with one that it adds by itself.
 
+use http::HeaderMap;
 use http::request::Parts;
-use http::{HeaderMap, header};
+use skerry_apiserver::bearer_token;
+use skerry_apiserver::browser::{FOREIGN_PAGE, cookie, is_foreign};
 
 use crate::status::{Code, Result};
-
-const COOKIE: &str = "argocd.token";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Credential {
@@ -18,7 +18,7 @@ pub enum Credential {
 
 impl Credential {
     pub fn of(headers: &HeaderMap) -> Self {
-        match text(headers, "token").filter(|token| !token.is_empty()).or_else(|| bearer(headers)) {
+        match text(headers, "token").filter(|token| !token.is_empty()).or_else(|| bearer_token(headers)) {
             Some(token) => Self::Token(token.into()),
             None => cookie(headers).map_or(Self::Connection, |token| Self::Cookie(token.into())),
         }
@@ -34,7 +34,7 @@ impl Credential {
     /// A browser sends cookies and certificates on behalf of any page, so these count only from this server's own.
     pub fn check_origin(&self, request: &Parts) -> Result<()> {
         if matches!(self, Self::Cookie(_) | Self::Connection) && is_foreign(request) {
-            return Err(Code::PermissionDenied.because("a page of another origin cannot make this request"));
+            return Err(Code::PermissionDenied.because(FOREIGN_PAGE));
         }
         Ok(())
     }
@@ -48,33 +48,9 @@ impl Credential {
     }
 }
 
-/// The `Set-Cookie` value that stores a token, or with an empty one forgets it.
-pub fn set_cookie(token: &str) -> String {
-    let expiry = if token.is_empty() { "; Max-Age=0" } else { "" };
-    format!("{COOKIE}={token}; Path=/; HttpOnly; Secure; SameSite=Strict{expiry}")
-}
-
 /// The content type without its parameters.
 pub fn media_type(headers: &HeaderMap) -> &str {
     text(headers, "content-type").and_then(|value| value.split(';').next()).unwrap_or_default().trim()
-}
-
-fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = text(headers, "authorization")?.trim().split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
-}
-
-fn cookie(headers: &HeaderMap) -> Option<&str> {
-    let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
-    let mut pairs = lines.flat_map(|line| line.split(';')).filter_map(|pair| pair.trim().split_once('='));
-    pairs.find(|(name, token)| *name == COOKIE && !token.is_empty()).map(|(_, token)| token)
-}
-
-fn is_foreign(Parts { uri, headers, .. }: &Parts) -> bool {
-    let host = uri.authority().map(|authority| authority.as_str()).or_else(|| text(headers, "host"));
-    let is_own = |origin: &[u8]| host.is_some_and(|host| origin.strip_prefix(b"https://") == Some(host.as_bytes()));
-    headers.get(header::ORIGIN).is_some_and(|origin| !is_own(origin.as_bytes()))
-        || headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none")
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

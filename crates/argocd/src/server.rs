@@ -1,12 +1,11 @@
 //! What all calls share.
 
-use parking_lot::Mutex;
 use skerry_gitops::Delivery;
 use skerry_reconcile::{Api, Recorder};
 use tokio::sync::Semaphore;
 
 use crate::applications::Tombstones;
-use crate::services::{connections::Connections, throttle::Throttle, webhook};
+use crate::services::{connections::Connections, webhook};
 
 /// The name under which writes appear in managedFields and Events.
 pub const MANAGER: &str = "argocd-server";
@@ -16,7 +15,6 @@ pub struct Server {
     /// Has all rights, so a handler uses it only after it has checked the caller's.
     pub api: Api,
     pub events: Recorder,
-    pub logins: Mutex<Throttle>,
     pub tombstones: Tombstones,
     pub connections: Connections,
     pub webhooks: Semaphore,
@@ -29,7 +27,6 @@ impl Server {
             delivery,
             events: Recorder::new(api.clone(), MANAGER, ""),
             api,
-            logins: Mutex::default(),
             tombstones: Tombstones::default(),
             connections: Connections::default(),
             webhooks: Semaphore::new(webhook::AT_ONCE),

@@ -1,6 +1,8 @@
 //! A whole Kubernetes cluster in one binary. This crate holds only flags and wiring.
 #![forbid(unsafe_code)]
 
+mod connection;
+mod console;
 mod data_dir;
 mod image;
 mod server;
@@ -31,6 +33,8 @@ struct Cli {
 enum Command {
     /// Run a control plane and a node
     Server(Box<server::Options>),
+    /// Print a link that signs in to the web console
+    Console(connection::Connection),
     /// Manage the node's container images
     #[command(subcommand)]
     Image(image::Command),
@@ -59,6 +63,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     let data_dir = data_dir::locate(cli.data_dir)?;
     match cli.command {
         Command::Server(options) => server::run(&options, &data_dir),
+        Command::Console(connection) => console::run(&connection, &data_dir),
         Command::Image(command) => image::run(command, &data_dir),
         Command::Tree(options) => tree::run(&options, &data_dir),
     }

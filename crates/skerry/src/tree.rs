@@ -1,16 +1,17 @@
 //! `skerry tree`: draws an application's objects and their health.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, bail};
 use futures::{AsyncBufReadExt, TryStreamExt};
 use http_body_util::BodyExt;
 use kube::client::Body;
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use skerry_tree::{Tree, printable};
+
+use crate::connection::Connection;
 
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
@@ -22,9 +23,8 @@ pub struct Options {
     /// Draw it again whenever it changes
     #[arg(long, short)]
     watch: bool,
-    /// The credentials [default: $KUBECONFIG, else the data directory's, else ~/.kube/config]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    connection: Connection,
 }
 
 pub fn run(options: &Options, data_dir: &Path) -> anyhow::Result<()> {
@@ -37,8 +37,7 @@ pub fn run(options: &Options, data_dir: &Path) -> anyhow::Result<()> {
 }
 
 async fn show(options: &Options, data_dir: &Path) -> anyhow::Result<()> {
-    let kubeconfig = kubeconfig(options, data_dir).context("cannot read a kubeconfig; name one with --kubeconfig")?;
-    let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
+    let mut config = options.connection.config(data_dir).await?;
     // An application that does not change sends nothing.
     config.read_timeout = None;
     let unreachable = format!("cannot reach {}", config.cluster_url);
@@ -71,18 +70,6 @@ async fn follow(app: &str, body: Body) -> anyhow::Result<()> {
         }
     }
     bail!("the server has ended the stream of {app}")
-}
-
-fn kubeconfig(options: &Options, data_dir: &Path) -> anyhow::Result<Kubeconfig> {
-    if let Some(file) = &options.kubeconfig {
-        return Ok(Kubeconfig::read_from(file)?);
-    }
-    let own = data_dir.join("kubeconfig");
-    Ok(match Kubeconfig::from_env()? {
-        Some(named) => named,
-        None if own.exists() => Kubeconfig::read_from(own)?,
-        None => Kubeconfig::read()?,
-    })
 }
 
 fn path(options: &Options) -> String {

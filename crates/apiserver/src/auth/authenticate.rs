@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use http::{HeaderMap, header};
+use jiff::Timestamp;
+use parking_lot::Mutex;
 use x509_parser::prelude::{FromDer, X509Certificate};
 
-use super::{ISSUER, Sessions, Tokens, User};
+use super::throttle::Throttle;
+use super::{Delegations, ISSUER, Sessions, Tokens, User};
 use crate::error::{ApiError, Result};
 
 pub struct Authenticator {
@@ -14,32 +17,44 @@ pub struct Authenticator {
     pub tokens: Tokens,
     /// Only with built-in applications: otherwise the password is that of some other Argo CD.
     pub sessions: Option<Sessions>,
+    pub delegations: Delegations,
+    pub logins: Mutex<Throttle>,
 }
 
-impl Authenticator {
-    pub fn new(admin_token: String, tokens: Tokens, sessions: Option<Sessions>) -> Self {
-        Self { admin_token, tokens, sessions }
-    }
+/// A client certificate that TLS has verified.
+#[derive(Clone)]
+pub struct Certificate {
+    pub holder: Arc<User>,
+    pub expiry: Timestamp,
+}
 
-    /// The holder of a client certificate that TLS has verified.
-    pub fn certificate_holder(der: &[u8]) -> Option<User> {
+impl Certificate {
+    pub fn parse(der: &[u8]) -> Option<Self> {
         let (_, certificate) = X509Certificate::from_der(der).ok()?;
         let subject = certificate.subject();
         let groups: Vec<&str> = subject.iter_organization().filter_map(|group| group.as_str().ok()).collect();
-        Some(User::authenticated(subject.iter_common_name().next()?.as_str().ok()?, &groups))
+        let holder = User::authenticated(subject.iter_common_name().next()?.as_str().ok()?, &groups);
+        // "Never" is written as the last second of 9999, which is past the last timestamp.
+        let expiry = Timestamp::from_second(certificate.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX);
+        Some(Self { holder: Arc::new(holder), expiry })
+    }
+}
+
+/// The token in `Authorization`.
+pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.trim().split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+impl Authenticator {
+    pub fn new(admin_token: String, tokens: Tokens, sessions: Option<Sessions>, delegations: Delegations) -> Self {
+        Self { admin_token, tokens, sessions, delegations, logins: Mutex::default() }
     }
 
     /// The bearer of a request's token.
-    pub fn bearer(&self, headers: &HeaderMap) -> Result<Arc<User>> {
-        let header = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-        let credentials = header.and_then(|header| header.trim().split_once(' '));
-        let token =
-            credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
-        token
-            .and_then(|token| self.token_holder(token, &[ISSUER]).ok())
-            .map(|(user, _)| user)
-            .map(Arc::new)
-            .ok_or_else(ApiError::unauthorized)
+    pub fn bearer(&self, token: Option<&str>) -> Result<Arc<User>> {
+        let holder = token.and_then(|token| self.token_holder(token, &[ISSUER]).ok());
+        holder.map(|(user, _)| Arc::new(user)).ok_or_else(ApiError::unauthorized)
     }
 
     /// The holder of a token and which of `audiences` it is for, or why it is not valid.
@@ -54,6 +69,9 @@ impl Authenticator {
         {
             return Ok((sessions.verify(token)?, vec![ISSUER.to_owned()]));
         }
-        self.tokens.verify(token, audiences, jiff::Timestamp::now())
+        if audiences.contains(&ISSUER) && Delegations::is_delegation(token) {
+            return Ok((self.delegations.verify(token)?, vec![ISSUER.to_owned()]));
+        }
+        self.tokens.verify(token, audiences, Timestamp::now())
     }
 }

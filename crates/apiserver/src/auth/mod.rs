@@ -1,16 +1,19 @@
 //! Who is asking, and what they may do.
 
 mod authenticate;
+mod delegations;
 pub mod escalation;
 mod impersonation;
 mod rbac;
 pub mod roles;
 mod rule;
 mod sessions;
+mod throttle;
 mod tokens;
 mod user;
 
-pub use authenticate::Authenticator;
+pub use authenticate::{Authenticator, Certificate, bearer_token};
+pub use delegations::Delegations;
 pub use impersonation::effective_user;
 pub use rbac::Rbac;
 pub use rule::{Action, Thing};

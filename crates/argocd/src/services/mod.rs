@@ -7,7 +7,6 @@ pub mod events;
 pub mod projects;
 pub mod repositories;
 pub mod session;
-pub mod throttle;
 pub mod webhook;
 pub mod windows;
 

@@ -1,26 +1,17 @@
 //! `session.SessionService`.
 
-use std::net::Ipv4Addr;
-use std::time::Instant;
-
 use serde_json::{Value, json};
+use skerry_apiserver::LoginRefusal;
 
 use crate::call::{Call, Visit};
 use crate::message::{Fields, Payload};
 use crate::status::{Code, Result};
 
-pub async fn create(Visit { server, caller, message, .. }: Visit) -> Result<Value> {
-    let (address, now) = (caller.address().unwrap_or(Ipv4Addr::UNSPECIFIED.into()), Instant::now());
-    // Held throughout, so that guesses that are sent at once count one by one.
-    let mut throttle = server.logins.lock();
-    if !throttle.allows(address, now) {
-        return Err(Code::ResourceExhausted.because("too many failed logins from this address; try again later"));
-    }
-    let Some(token) = caller.log_in(message.text("username"), message.text("password")) else {
-        throttle.note_failure(address, now);
-        tracing::warn!("a login from {address} failed");
-        return Err(Code::Unauthenticated.because("Invalid username or password"));
-    };
+pub async fn create(Visit { caller, message, .. }: Visit) -> Result<Value> {
+    let token = caller.log_in(message.text("username"), message.text("password")).map_err(|refusal| match refusal {
+        LoginRefusal::Throttled => Code::ResourceExhausted.because(refusal),
+        LoginRefusal::Wrong => Code::Unauthenticated.because(refusal),
+    })?;
     Ok(json!({"token": token}))
 }
 

@@ -10,10 +10,10 @@ use futures::{Stream, StreamExt, stream};
 use http::request::Parts;
 use http::{StatusCode, header};
 use serde::Serialize;
+use skerry_apiserver::browser::set_cookie;
 
 use super::projection::Projection;
 use super::{Answer, until_failure};
-use crate::credential::set_cookie;
 use crate::message::{Fields, Frames, Payload};
 use crate::status::{Result, Status};
 use crate::table::{Handler, Method};

@@ -76,6 +76,7 @@ async fn start(options: &Options, data_dir: &Path) -> anyhow::Result<Components>
     if server.has_applications() {
         applications::start(options, data_dir, &server, &mut components).await;
     }
+    server.mount(skerry_console::routes(server.has_applications()));
     components.start("API", server.serve(listener));
     components.start("API's upkeep", server.upkeep());
     let (kubeconfig, url) = (data_dir.join("kubeconfig"), kubeconfig::local_url(address));
@@ -120,5 +121,8 @@ fn greeting(url: &str, kubeconfig: &Path, machine: Option<&Machine>) -> String {
         }
         None => ("without a node".to_owned(), "namespaces"),
     };
-    format!("Skerry is ready at {url}, {node}.\n\n    export KUBECONFIG={kubeconfig}\n    kubectl get {next}\n\n")
+    format!(
+        "Skerry is ready at {url}, {node}.\n\n    export KUBECONFIG={kubeconfig}\n    kubectl get {next}\n    \
+         skerry console    # prints a link to the web console\n\n"
+    )
 }

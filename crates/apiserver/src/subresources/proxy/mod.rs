@@ -1,5 +1,6 @@
 //! `pods/proxy` and `services/proxy`: passes an HTTP request on to a pod.
 
+pub mod confinement;
 mod destination;
 
 use std::error::Error;
@@ -7,7 +8,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use axum::body::Body;
-use http::header::{AUTHORIZATION, CONNECTION, HOST, LOCATION, TRANSFER_ENCODING, UPGRADE};
+use http::header::{AUTHORIZATION, CONNECTION, COOKIE, HOST, LOCATION, TRANSFER_ENCODING, UPGRADE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode, Version};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
@@ -62,7 +63,7 @@ pub async fn handle(call: &Call, request: Request) -> Result<Response> {
 
 fn without_credentials(headers: &HeaderMap) -> HeaderMap {
     let kept = headers.iter().filter(|(name, _)| {
-        ![AUTHORIZATION, HOST, TRANSFER_ENCODING].contains(name) && !name.as_str().starts_with("impersonate-")
+        ![AUTHORIZATION, COOKIE, HOST, TRANSFER_ENCODING].contains(name) && !name.as_str().starts_with("impersonate-")
     });
     kept.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
