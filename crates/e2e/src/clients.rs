@@ -58,7 +58,15 @@ pub static ARGOCD: Client = Client {
     found: OnceLock::new(),
 };
 
-pub static ALL: &[&Client] = &[&KUBECTL, &HELM, &K9S, &KUSTOMIZE, &ARGOCD];
+pub static NODE: Client = Client {
+    program: "node",
+    version_args: &["--version"],
+    versions: (20, 19)..=(99, 99),
+    conda_package: "nodejs=24",
+    found: OnceLock::new(),
+};
+
+pub static ALL: &[&Client] = &[&KUBECTL, &HELM, &K9S, &KUSTOMIZE, &ARGOCD, &NODE];
 
 /// Installs the clients that are missing. The error names all that cannot be had.
 pub fn prepare(clients: &[&'static Client]) -> Result<()> {

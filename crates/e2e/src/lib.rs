@@ -13,6 +13,7 @@
 
 mod api;
 mod argocd;
+mod browser;
 pub mod clients;
 mod cluster;
 pub mod git;
@@ -24,6 +25,7 @@ mod sandbox;
 mod wait;
 
 pub use api::Response;
+pub use browser::web_folder;
 pub use cluster::Cluster;
 pub use git::GitServer;
 pub use image::{BUSYBOX, Image, Layer};

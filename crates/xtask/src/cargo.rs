@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use skerry_e2e::clients::NODE;
 
 use crate::system::{self, run};
 
@@ -51,6 +52,10 @@ fn cargo(args: &[&str]) -> Command {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             command.env_remove(name);
         }
+    }
+    // For the console's build script, which warns if there is none.
+    if let Ok(node) = NODE.path() {
+        command.env("NODE", node);
     }
     command.args(args);
     command

@@ -71,7 +71,10 @@ fn print_guide(cluster: &Cluster) -> Result<()> {
         "
 {tree}
 
-Open
+Open the console, with a link that works once and for five minutes; `skerry console` prints another
+  {link}
+
+Open the examples
   {hello:26} examples/hello.yaml
   {legacy:26} examples/legacy.yaml, in extensions/v1beta1
   {vm:26} examples/vm.yaml, a virtual machine
@@ -83,6 +86,7 @@ Use the cluster from another terminal
   {sudo}{bin}/skerry image list --data-dir {data}
 
 The server's log is {log}. Ctrl-C removes the cluster.",
+        link = cluster.try_run("skerry console")?,
         tree = cluster.try_run("skerry tree demo")?,
         repository = cluster.path("demo").display(),
         kubeconfig = kubeconfig.display(),

@@ -8,6 +8,7 @@ mod cargo;
 mod demo;
 mod sealed;
 mod system;
+mod web;
 
 use std::env;
 use std::path::Path;
@@ -21,7 +22,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
 
   demo [--debug]                     Start a cluster that runs examples/, until Ctrl-C
   test [FILTER]                      Run every test, or those whose names contain FILTER
-  lint                               Check formatting, and run clippy
+  lint                               Check formatting, and run clippy and the console's linters
   sealed [OPTIONS] -- COMMAND...     Run a command beside a new cluster that is cut off from this machine
       --release                      Use the release build
       --guest                        Import the images of a small guest for virtual machines
@@ -46,9 +47,14 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         ["test", filter @ ..] => {
             system::prepare(&[system::CLUSTER, system::TESTS].concat(), clients::ALL)?;
             prepare_guest()?;
+            web::prepare()?;
             cargo::test(filter)?;
         }
-        ["lint"] => cargo::lint()?,
+        ["lint"] => {
+            web::prepare()?;
+            cargo::lint()?;
+            web::lint()?;
+        }
         ["schemas", args @ ..] => cargo::schemas(args)?,
         [] | ["help" | "--help" | "-h"] => println!("{USAGE}"),
         _ => bail!("cannot understand `{}`\n\n{USAGE}", args.join(" ")),

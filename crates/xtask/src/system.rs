@@ -39,7 +39,9 @@ pub const GUESTS: &[Package] = &[
 /// What the tests need besides.
 pub const TESTS: &[Package] = &[
     ("apache2-utils", "/usr/bin/htpasswd"),
+    ("chromium", "/usr/bin/chromium"),
     ("docker-registry", "/usr/bin/docker-registry"),
+    ("fonts-dejavu-core", "/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf"),
     ("openssh-client", "/usr/bin/ssh"),
     ("openssh-server", "/usr/sbin/sshd"),
     ("openssl", "/usr/bin/openssl"),
