@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::Cluster;
 use crate::clients::NODE;
+use crate::{Cluster, GitServer};
 
 const PATIENCE_SECONDS: u32 = 360;
 
@@ -13,7 +13,8 @@ pub fn web_folder() -> PathBuf {
 }
 
 impl Cluster {
-    /// Runs the Playwright specs whose paths match `spec`. They can call whatever [`crate::Sandbox::run`] can.
+    /// Runs the Playwright specs whose paths match `spec`. They can call whatever [`crate::Sandbox::run`] can, and have a
+    /// git server.
     #[track_caller]
     pub fn browse(&self, spec: &str) {
         self.unpack_kubeconfig();
@@ -21,6 +22,9 @@ impl Cluster {
         command.args(["--kill-after=5", &PATIENCE_SECONDS.to_string()]).arg(NODE.path().expect("Node.js"));
         command.args(["node_modules/.bin/playwright", "test", spec, "--output"]).arg(self.path("playwright"));
         command.env("CONSOLE_URL", self.run("cat url")).env("CHROMIUM", which::which("chromium").expect("chromium"));
+        let git = GitServer::start(self);
+        command.env("REPOSITORY_URL", git.url()).env("REPOSITORY_DIR", git.dir());
+        command.env("SERVER_PID", self.server.pid().to_string());
         // A browser that is killed leaves its profile behind.
         let output = command.env("TMPDIR", self.path("")).output().expect("Playwright starts");
         let report = [output.stdout, output.stderr].concat();

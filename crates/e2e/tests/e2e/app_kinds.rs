@@ -5,7 +5,7 @@ use skerry_e2e::Cluster;
 
 use crate::http::Api;
 
-/// Outside `argocd` an Application does not count, so no controller touches it.
+/// Outside `argocd` an Application does not count, so the controller only says that in its status.
 const APPLICATIONS: &str = "/apis/argoproj.io/v1alpha1/namespaces/default/applications";
 const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const PASSWORD: &str = "kubectl -n argocd get secret argocd-initial-admin-secret -o jsonpath={.data.password}";
@@ -49,6 +49,12 @@ fn define(api: &Api, kind: &str) -> String {
     answer.header("warning")
 }
 
+/// The application `web`, once the controller has had its say.
+fn refused(api: &Api) -> Value {
+    api.wait_for("app/web", |app| app["status"]["conditions"].is_array());
+    api.read(&format!("{APPLICATIONS}/web"))
+}
+
 fn served(cluster: &Cluster) -> String {
     cluster.run("kubectl api-resources --api-group argoproj.io -o name | cut -d. -f1 | sort | xargs")
 }
@@ -62,16 +68,16 @@ fn an_application_is_stored_as_written_with_its_status() {
     let created = api.create(APPLICATIONS, &sent);
     assert_eq!((&created["spec"], created.get("status")), (&application()["spec"], None));
 
-    assert_eq!(api.merge(&web, &json!({"metadata": {"labels": {"a": "b"}}}))["metadata"]["generation"], 1);
-    let status = json!({"sync": {"status": "Synced", "revision": "abc"}, "health": {"status": "Healthy"}});
-    let changed = api.merge(&web, &json!({"status": status, "operation": {"sync": {}}}));
-    assert_eq!((&changed["status"], &changed["operation"]), (&status, &json!({"sync": {}})));
-    assert_eq!(changed["metadata"]["generation"], 2);
-    api.call("GET", &format!("{web}/status")).expect(404);
+    assert_eq!(refused(&api)["metadata"]["generation"], 2);
+    assert_eq!(api.merge(&web, &json!({"metadata": {"labels": {"a": "b"}}}))["metadata"]["generation"], 2);
     assert_eq!(
         api.run("kubectl get app -o wide | tr -s ' '"),
-        "NAME SYNC STATUS HEALTH STATUS REVISION PROJECT\nweb Synced Healthy abc default"
+        "NAME SYNC STATUS HEALTH STATUS REVISION PROJECT\nweb Unknown Unknown default"
     );
+    let changed = api.merge(&web, &json!({"status": {"sync": {"revision": "abc"}}, "operation": {"sync": {}}}));
+    assert_eq!((&changed["status"]["sync"]["revision"], &changed["operation"]), (&json!("abc"), &json!({"sync": {}})));
+    assert_eq!(changed["metadata"]["generation"], 3);
+    api.call("GET", &format!("{web}/status")).expect(404);
 }
 
 #[test]
@@ -146,7 +152,8 @@ fn other_kinds_of_the_group_are_served_beside_the_built_in_ones() {
 #[test]
 fn argo_cds_own_definitions_come_and_go_without_effect() {
     let api = Api::start();
-    let created = api.create(APPLICATIONS, &application());
+    api.create(APPLICATIONS, &application());
+    let created = refused(&api);
     for kind in ["Application", "AppProject"] {
         assert!(define(&api, kind).contains("is built into Skerry"));
     }

@@ -14,6 +14,7 @@ mod authentication;
 mod authorization;
 mod claims;
 mod command;
+mod console;
 mod console_access;
 mod custom_resources;
 mod daemon_sets;
