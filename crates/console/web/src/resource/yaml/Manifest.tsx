@@ -6,7 +6,7 @@ import { Button } from "../../ui/Button";
 import { Notice } from "../../ui/Notice";
 import { useAction } from "../../ui/useAction";
 import { objectPath, type Subject } from "../subject";
-import { amendDraft, type Draft, setDraft, useDraft } from "./drafts";
+import { amendDraft, type Draft, finishDraft, setDraft, useDraft } from "./drafts";
 import { Editor } from "./Editor";
 import { Conflict, save } from "./save";
 import { manifestOf, toYaml } from "./text";
@@ -18,7 +18,7 @@ export default function Manifest({ kind, object }: Subject): ReactNode {
   const submit = (typed: Draft, overwrite: boolean) =>
     void saving.run(() =>
       save(kind, path, typed, overwrite).then(
-        () => setDraft(path, undefined),
+        () => finishDraft(path, typed.text),
         (error) => amendDraft(path, { refusal: { message: messageOf(error), isConflict: error instanceof Conflict } }),
       ),
     );

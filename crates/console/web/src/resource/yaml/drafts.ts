@@ -26,3 +26,9 @@ export function amendDraft(path: string, changes: Partial<Draft>): void {
   const draft = drafts.get()[path];
   if (draft) setDraft(path, { ...draft, ...changes });
 }
+
+/** Ends the edit, unless more was typed while `savedText` was on its way. */
+export function finishDraft(path: string, savedText: string): void {
+  if (drafts.get()[path]?.text === savedText) setDraft(path, undefined);
+  else amendDraft(path, { refusal: undefined });
+}
