@@ -33,13 +33,13 @@ function Sentence({ cause }: { cause: TreeNode }): ReactNode {
       <strong>Cause: </strong>
       <Link href={resourceAddress(cause)}>{`${cause.kind}/${cause.name}`}</Link>
       {cause.namespace && ` in ${cause.namespace}`} is {cause.health?.status}
-      {detail && `: ${detail}`}
       {isPod(cause) && cause.uid && (
         <>
           {" · "}
           <Link href={resourceAddress(cause, "logs")}>Read its logs</Link>
         </>
       )}
+      {detail && <p className="muted">{detail}</p>}
     </>
   );
 }

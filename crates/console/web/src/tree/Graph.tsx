@@ -50,7 +50,7 @@ const VIEWER = {
   paneDragThreshold: 4,
   minZoom: ZOOM.least,
   maxZoom: ZOOM.most,
-  attributionPosition: "bottom-left",
+  attributionPosition: "top-right",
 } as const;
 
 export function Graph(props: Props): ReactNode {

@@ -88,7 +88,7 @@ function captionOf(node: TreeNode): string {
 function Condition({ node }: { node: TreeNode }): ReactNode {
   if (!node.health) return null;
   const word = node.uid && (isMachine(node) ? node.health.message : infoOf(node, "Status Reason"));
-  if (!word) return <State state={node.health.status} />;
+  if (!word || word.includes(" ")) return <State state={node.health.status} />;
   return (
     <span className="state tree-condition">
       <State state={node.health.status} brief />

@@ -16,6 +16,8 @@ export interface Group {
   type: "group";
   title: string;
   kind: string;
+  /** The resource keys of its members. */
+  keys: string[];
   tally: [HealthStatus, number][];
   isOpen: boolean;
 }

@@ -68,7 +68,9 @@ function ApplicationCard(): ReactNode {
 }
 
 function GroupCard({ group, onToggle }: { group: Group; onToggle: () => void }): ReactNode {
-  const { title, kind, tally, isOpen } = group;
+  const [{ title, kind, keys, tally, isOpen }, { statuses }] = [group, use(Around)];
+  const outOfSync = keys.filter((key) => statuses.get(key)?.status === "OutOfSync").length;
+  const counts: [string, number][] = outOfSync > 0 ? [...tally, ["OutOfSync", outOfSync]] : tally;
   return (
     <div className={`tree-card plain ${isOpen ? "" : "stack"}`}>
       <button className="tree-card-head" aria-label={title} aria-expanded={isOpen} onClick={onToggle}>
@@ -77,21 +79,28 @@ function GroupCard({ group, onToggle }: { group: Group; onToggle: () => void }):
         </span>
         <span className="tree-title ellipsis">{title}</span>
         <span className="tree-caption">
-          {isOpen ? "Fold them away" : "Show all"}
+          {isOpen ? "Fold" : "Unfold"}
           {isOpen ? <ChevronsDownUp /> : <ChevronsUpDown />}
         </span>
       </button>
-      <footer>
-        <span className="tree-states">
-          {tally.map(([health, amount]) => (
-            <span key={health} className={`state ${toneOf(health)}`}>
-              <State state={health} brief />
-              {tally.length > 2 ? amount : `${amount} ${health}`}
-            </span>
-          ))}
-        </span>
-      </footer>
+      {counts.length > 0 && <Counts counts={counts} />}
     </div>
+  );
+}
+
+/** There is room for two states in words. More keep only their icons. */
+function Counts({ counts }: { counts: [string, number][] }): ReactNode {
+  return (
+    <footer>
+      <span className="tree-states">
+        {counts.map(([state, amount]) => (
+          <span key={state} className={`state ${toneOf(state)}`}>
+            <State state={state} brief />
+            {counts.length > 2 ? amount : `${amount} ${state}`}
+          </span>
+        ))}
+      </span>
+    </footer>
   );
 }
 

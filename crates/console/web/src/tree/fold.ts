@@ -1,10 +1,12 @@
 import type { HealthStatus } from "../api/argo";
 import { count } from "../ui/amounts";
 import { type Branch, type Group, nodeOf, nodesIn, type Subject, worstIn } from "./branch";
+import { groupBy } from "./groupBy";
 import { HEALTHS, severity } from "./model";
 
 /** More siblings of one kind than this become a group. A closed group still shows this many of its unhealthy. */
-export const CROWD = 8;
+const CROWD = 8;
+const RETIRED = "old ReplicaSet";
 
 /** A card that is drawn. */
 export interface Shown {
@@ -33,7 +35,8 @@ export function fold(siblings: Branch[], folding: Folding, parentId = ""): Shown
     if (folding.toggled.has(id)) return { ...shown, children: [], hidden: nodesIn(branch.children).length };
     return { ...shown, children: fold(branch.children, folding, id), hidden: 0 };
   };
-  return [...Map.groupBy(siblings, nounOf)].flatMap(([noun, members]) => {
+  const kinds = [...groupBy(siblings, nounOf)].sort(([a], [b]) => Number(a === RETIRED) - Number(b === RETIRED));
+  return kinds.flatMap(([noun, members]) => {
     if (!noun || (members.length <= CROWD && noun !== RETIRED)) return members.map(show);
     const id = `${parentId}>${noun}`;
     const subject = groupOf(noun, members, folding.toggled.has(id));
@@ -42,8 +45,6 @@ export function fold(siblings: Branch[], folding: Folding, parentId = ""): Shown
   });
 }
 
-const RETIRED = "old ReplicaSet";
-
 function nounOf({ subject }: Branch): string | undefined {
   if (subject.type !== "resource") return undefined;
   return subject.isRetired ? RETIRED : subject.node.kind;
@@ -51,17 +52,23 @@ function nounOf({ subject }: Branch): string | undefined {
 
 function groupOf(noun: string, members: Branch[], isOpen: boolean): Group {
   const nodes = members.flatMap((member) => nodeOf(member) ?? []);
-  const byHealth = Map.groupBy(noun === RETIRED ? [] : nodes, (node) => node.health?.status);
+  const byHealth = groupBy(noun === RETIRED ? [] : nodes, (node) => node.health?.status);
   const healths = HEALTHS.filter((health) => byHealth.has(health)).reverse();
   return {
     type: "group",
-    title: count(members.length, noun)
-      .replace(/sss?$/, (end) => `${end.slice(1)}es`)
-      .replace(/([^aeiou])ys$/, "$1ies"),
+    title: titleOf(members.length, noun),
+    keys: members.map(({ key }) => key),
     kind: nodes[0]?.kind ?? noun,
     tally: healths.map((health) => [health, byHealth.get(health)?.length ?? 0]),
     isOpen,
   };
+}
+
+/** Such as `9 Ingresses` or `12 NetworkPolicies`. */
+function titleOf(amount: number, noun: string): string {
+  return count(amount, noun)
+    .replace(/ss$/, "ses")
+    .replace(/([^aeiou])ys$/, "$1ies");
 }
 
 function standingOut(members: Branch[], pinned?: string): Branch[] {

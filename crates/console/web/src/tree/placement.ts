@@ -1,3 +1,4 @@
+import { groupBy } from "./groupBy";
 import { type Host, infoOf, type Tree, type TreeNode } from "./model";
 import { shownOf, workloads } from "./workloads";
 
@@ -10,7 +11,7 @@ export interface Placement {
 /** Each host with the pods and machines on it, by name, after those that have no host. */
 export function byHost({ nodes = [], hosts = [] }: Tree): Placement[] {
   const existing = workloads(nodes).filter(({ pod }) => pod.uid);
-  const groups = [...Map.groupBy(existing, ({ pod }) => infoOf(pod, "Node") ?? "")];
+  const groups = [...groupBy(existing, ({ pod }) => infoOf(pod, "Node") ?? "")];
   return groups
     .sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }))
     .map(([name, here]) => ({
