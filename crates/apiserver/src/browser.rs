@@ -3,22 +3,23 @@
 use http::request::Parts;
 use http::{HeaderMap, Method, header};
 
-const COOKIE: &str = "argocd.token";
+/// The console's cookie. The ingress knows this name too, and keeps it from workloads.
+pub const SESSION: &str = "__Host-skerry";
 /// Browsers keep 4096 bytes of a cookie's name and value, and silently drop a longer one.
-pub const MAX_TOKEN_BYTES: usize = 4096 - COOKIE.len() - 1;
+pub const MAX_TOKEN_BYTES: usize = 4096 - SESSION.len() - 1;
 pub const FOREIGN_PAGE: &str = "a page of another origin cannot make this request";
 
-/// The token in the session cookie.
-pub fn cookie(headers: &HeaderMap) -> Option<&str> {
+/// The token in the cookie `name`.
+pub fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
     let mut pairs = lines.flat_map(|line| line.split(';')).filter_map(|pair| pair.trim().split_once('='));
-    pairs.find(|(name, token)| *name == COOKIE && !token.is_empty()).map(|(_, token)| token)
+    pairs.find(|(own, token)| *own == name && !token.is_empty()).map(|(_, token)| token)
 }
 
 /// The `Set-Cookie` value that stores a token, or with an empty one forgets it.
-pub fn set_cookie(token: &str) -> String {
+pub fn set_cookie(name: &str, token: &str) -> String {
     let expiry = if token.is_empty() { "; Max-Age=0" } else { "" };
-    format!("{COOKIE}={token}; Path=/; HttpOnly; Secure; SameSite=Strict{expiry}")
+    format!("{name}={token}; Path=/; HttpOnly; Secure; SameSite=Strict{expiry}")
 }
 
 /// Whether a browser says that a page of another origin made the request. Another port is another origin.

@@ -61,7 +61,7 @@ impl Sender {
             Self::Local(user) | Self::Certificate(user) => return Ok(user),
             Self::Token => bearer_token(&request.headers),
             Self::Cookie => {
-                let token = browser::cookie(&request.headers);
+                let token = browser::cookie(&request.headers, browser::SESSION);
                 if let Some(objection) = token.and(browser::objection(request)) {
                     return Err(ApiError::new(StatusCode::FORBIDDEN, "Forbidden", objection));
                 }

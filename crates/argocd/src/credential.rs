@@ -3,9 +3,12 @@
 use http::HeaderMap;
 use http::request::Parts;
 use skerry_apiserver::bearer_token;
-use skerry_apiserver::browser::{FOREIGN_PAGE, cookie, is_foreign};
+use skerry_apiserver::browser::{FOREIGN_PAGE, SESSION, cookie, is_foreign};
 
 use crate::status::{Code, Result};
+
+/// Where Argo CD's own login puts the token. The console's cookie counts too.
+pub const COOKIE: &str = "argocd.token";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Credential {
@@ -20,7 +23,9 @@ impl Credential {
     pub fn of(headers: &HeaderMap) -> Self {
         match text(headers, "token").filter(|token| !token.is_empty()).or_else(|| bearer_token(headers)) {
             Some(token) => Self::Token(token.into()),
-            None => cookie(headers).map_or(Self::Connection, |token| Self::Cookie(token.into())),
+            None => cookie(headers, SESSION)
+                .or_else(|| cookie(headers, COOKIE))
+                .map_or(Self::Connection, |token| Self::Cookie(token.into())),
         }
     }
 

@@ -47,7 +47,7 @@ impl<'a> Visit<'a> {
     }
 
     pub async fn describe(&self) -> Result<Response> {
-        let token = bearer_token(self.headers).or_else(|| browser::cookie(self.headers));
+        let token = bearer_token(self.headers).or_else(|| browser::cookie(self.headers, browser::SESSION));
         Ok(self.description(&*self.caller.authenticate(token, self.headers).await?))
     }
 
@@ -57,11 +57,12 @@ impl<'a> Visit<'a> {
         let token = self.token_for(proof)?;
         check_fits_cookie(&token)?;
         let user = self.caller.token_holder(&token).await?;
-        Ok(([(header::SET_COOKIE, browser::set_cookie(&token))], self.description(&user)).into_response())
+        Ok(([(header::SET_COOKIE, browser::set_cookie(browser::SESSION, &token))], self.description(&user))
+            .into_response())
     }
 
     pub fn sign_out(&self) -> Response {
-        ([(header::SET_COOKIE, browser::set_cookie(""))], answer::json(&json!({}))).into_response()
+        ([(header::SET_COOKIE, browser::set_cookie(browser::SESSION, ""))], answer::json(&json!({}))).into_response()
     }
 
     /// Takes no cookie: a link would let a script carry off the session that `HttpOnly` hides from it.

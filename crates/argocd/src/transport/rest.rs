@@ -14,6 +14,7 @@ use skerry_apiserver::browser::set_cookie;
 
 use super::projection::Projection;
 use super::{Answer, until_failure};
+use crate::credential::COOKIE;
 use crate::message::{Fields, Frames, Payload};
 use crate::status::{Result, Status};
 use crate::table::{Handler, Method};
@@ -71,7 +72,7 @@ impl Rest {
         match outcome {
             Ok(Answer::One(payload)) if method.is_some_and(Method::answers_with_session) => {
                 let session = payload.into_value();
-                let cookie = [(header::SET_COOKIE, set_cookie(session.text("token")))];
+                let cookie = [(header::SET_COOKIE, set_cookie(COOKIE, session.text("token")))];
                 (cookie, response(StatusCode::OK, JSON, self.projected(&session))).into_response()
             }
             Ok(Answer::One(payload)) => response(StatusCode::OK, JSON, self.projected(&payload)),

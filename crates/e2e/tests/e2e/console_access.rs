@@ -37,7 +37,7 @@ const WEB: &str = r#"
               mkdir cgi-bin; echo home >index.html
               cat >cgi-bin/meddle <<'END'
               #!/bin/sh
-              printf '%s\r\n' 'Content-Type: text/html' 'Set-Cookie: argocd.token=planted' 'Clear-Site-Data: "*"' \
+              printf '%s\r\n' 'Content-Type: text/html' 'Set-Cookie: __Host-skerry=planted' 'Clear-Site-Data: "*"' \
                 'Service-Worker-Allowed: /' 'Alt-Svc: clear' "Content-Security-Policy: img-src 'none'" 'X-Own: kept' ''
               env
               END
@@ -125,7 +125,7 @@ fn the_password_signs_in_and_guesses_count_across_both_apis() {
         sign_in(&cluster, password.clone(), foreign).expect(403);
     }
     let answer = sign_in(&cluster, password.clone(), &format!("-i {OWN}")).text;
-    assert_contains!(answer, "set-cookie: argocd.token=", "HttpOnly; Secure; SameSite=Strict");
+    assert_contains!(answer, "set-cookie: __Host-skerry=", "HttpOnly; Secure; SameSite=Strict");
     let admin =
         json!({"username": "admin", "groups": ["system:masters", "system:authenticated"], "applications": true});
     assert_eq!(cluster.curl(SESSION, JAR).expect(200), admin);
@@ -279,4 +279,8 @@ fn a_cookie_opens_a_terminal_but_never_meets_a_workloads_page() {
         }
     }
     assert_contains!(cluster.curl(&format!("{API}/pods/web:81/proxy/"), &format!("-i {ADMIN}")).text, "503", SANDBOX);
+
+    cluster.run("kubectl create ingress web --default-backend web:80");
+    let through_ingress = "curl -sfk --cookie jar --cookie theme=dark https://127.0.0.1/cgi-bin/meddle | grep COOKIE";
+    assert_eq!(cluster.run_until(through_ingress, |_| true), "HTTP_COOKIE=theme=dark");
 }

@@ -17,6 +17,9 @@ const X_FORWARDED_PORT: HeaderName = HeaderName::from_static("x-forwarded-port")
 const X_FORWARDED_PROTO: HeaderName = HeaderName::from_static("x-forwarded-proto");
 const X_REAL_IP: HeaderName = HeaderName::from_static("x-real-ip");
 
+/// Browsers send the console's cookie to every port of its host.
+const SESSION_COOKIE: &[u8] = b"__Host-skerry=";
+
 static HOP_BY_HOP: [HeaderName; 7] = [
     CONNECTION,
     PROXY_AUTHENTICATE,
@@ -69,6 +72,7 @@ pub(super) fn prepare_request(request: &mut request::Parts, origin: &Origin) -> 
         // gRPC servers insist on it.
         headers.extend(takes_trailers.then(|| (TE, HeaderValue::from_static("trailers"))));
     }
+    withhold_session(headers);
     // hyper answers `Expect` itself. The proxy is the edge, so a client's own claims of origin are dropped.
     headers.remove(EXPECT);
     headers.remove(FORWARDED);
@@ -117,6 +121,21 @@ fn join_cookies(headers: &mut HeaderMap) {
     {
         headers.insert(COOKIE, joined);
     }
+}
+
+fn withhold_session(headers: &mut HeaderMap) {
+    let is_session = |pair: &&[u8]| pair.starts_with(SESSION_COOKIE);
+    let lines = headers.get_all(COOKIE).into_iter();
+    let pairs: Vec<_> =
+        lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';')).map(<[u8]>::trim_ascii).collect();
+    if !pairs.iter().any(is_session) {
+        return;
+    }
+    let others = pairs.into_iter().filter(|pair| !is_session(pair)).collect::<Vec<_>>().join(b"; ".as_slice());
+    headers.remove(COOKIE);
+    headers.extend(
+        HeaderValue::from_bytes(&others).ok().filter(|others| !others.is_empty()).map(|others| (COOKIE, others)),
+    );
 }
 
 fn requested_host(request: &request::Parts, origin: &Origin) -> Option<HeaderValue> {
