@@ -85,6 +85,17 @@ test.describe("a running application", () => {
     await expect(owner).toHaveAttribute("aria-current", "true");
   });
 
+  test("dragging a card pans without opening it, and so does the wheel", async ({ page }) => {
+    await visit(page, "shop", /^Pod web-/);
+    const owner = card(page, "Deployment web");
+    const [x = NaN, y = NaN, width] = (await placeOf(owner)) ?? [];
+    await owner.dragTo(owner, { sourcePosition: { x: 20, y: 10 }, targetPosition: { x: 120, y: 30 } });
+    await expect.poll(() => placeOf(owner)).toEqual([x + 100, y + 20, width]);
+    await page.mouse.wheel(0, 30);
+    await expect.poll(() => placeOf(owner)).toEqual([x + 100, y - 10, width]);
+    await expect(owner).toHaveAttribute("aria-current", "false");
+  });
+
   test("a pod appears without reloading, and the other cards stay put", async ({ page }) => {
     await visit(page, "shop", /^Pod web-/);
     await card(page, "Zoom out").click();
