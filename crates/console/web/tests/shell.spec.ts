@@ -96,7 +96,8 @@ test("a lost connection is announced, and the page catches up by itself", async 
   await expect(page.getByRole("link", { name: "kube-root-ca.crt" })).toBeVisible();
   run('kill "$SERVER_PID"');
   await expect(page.getByText("Reconnecting")).toBeVisible();
-  run("skerry server >/dev/null 2>&1 </dev/null &");
+  // The old server may hold the data directory a moment longer.
+  run("for _ in $(seq 100); do skerry server && break; sleep 0.1; done >/dev/null 2>&1 </dev/null &");
   await expect(() => run("kubectl create configmap later 2>&1")).toPass();
   await expect(page.getByRole("link", { name: "later" })).toBeVisible();
   await expect(page.getByText("Reconnecting")).toBeHidden();

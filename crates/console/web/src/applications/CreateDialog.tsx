@@ -26,7 +26,7 @@ export function CreateDialog({ onClose }: { onClose: () => void }): ReactNode {
       </div>
       <Field label="Repository" name="repoURL" placeholder="https://git.example.com/team/web.git" required />
       <Check
-        label="It holds Helm charts, and is not git"
+        label="This is a Helm chart repository"
         checked={isChart}
         onChange={(event) => setChart(event.target.checked)}
       />

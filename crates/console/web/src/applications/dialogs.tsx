@@ -49,7 +49,7 @@ export function SyncDialog({ app, onClose }: Props): ReactNode {
     >
       <div>
         {changed.length > 0
-          ? `This applies the manifests, of which ${changed.length} differ from the cluster:`
+          ? `This applies the manifests, and so changes or creates ${count(changed.length, "object")}:`
           : "No manifest is known to differ from the cluster. A sync applies the newest, and runs the hooks."}
         <Names resources={changed} />
       </div>

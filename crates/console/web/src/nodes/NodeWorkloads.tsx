@@ -31,7 +31,11 @@ function amount(
   of: (pod: Workload) => (Amounts | undefined)[] | undefined,
 ): TableColumn<Workload> {
   const sum = (pod: Workload) => total(of(pod) ?? [], resource);
-  return { title, value: (pod) => Math.round(sum(pod) * 1000), draw: (pod) => (sum(pod) > 0 ? format(sum(pod)) : "") };
+  return {
+    title,
+    value: (pod) => Math.round(sum(pod) * 1000),
+    draw: (pod) => (of(pod)?.some((amounts) => amounts?.[resource]) ? format(sum(pod)) : ""),
+  };
 }
 
 const COLUMNS: TableColumn<Workload>[] = [

@@ -59,7 +59,9 @@ function Rows({
 }): ReactNode {
   const columns = useMemo(() => {
     const own = table.columnDefinitions.flatMap((column, index) => columnOf(kind, column, index));
-    return [NAME, ...(kind.namespaced && !namespace ? [NAMESPACE] : []), ...own, AGE];
+    const middle = [...(kind.namespaced && !namespace ? [NAMESPACE] : []), ...own];
+    // An Event's name says nothing, and the newest matter most.
+    return kind.kind === "Event" ? [AGE, ...middle] : [NAME, ...middle, AGE];
   }, [kind, table.columnDefinitions, namespace]);
   const rows = table.rows
     .map(({ cells, object }) => ({ ...object, cells }))

@@ -25,6 +25,7 @@ export function Tabs({ label, tabs, current, onChange }: Props): ReactNode {
       {tabs.map(({ id, label, icon: Icon }) => (
         <button
           key={id}
+          type="button"
           role="tab"
           aria-selected={id === current}
           tabIndex={id === current ? 0 : -1}
