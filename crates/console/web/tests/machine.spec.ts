@@ -48,7 +48,7 @@ test("a guest is started, seen, typed at, paused, restarted and stopped", async 
   await panel.getByRole("tab", { name: "Summary" }).click();
   await expect(view).toContainText("128 MiB");
 
-  await panel.getByRole("tab", { name: "Serial console" }).click();
+  await panel.getByRole("tab", { name: "Serial" }).click();
   await expect(view).toContainText("Connected");
   await page.keyboard.type("echo answer-$((6*7))\n");
   await expect(rows).toContainText("answer-42");

@@ -24,10 +24,10 @@ function lastSeen(event: ClusterEvent): string {
   );
 }
 
-/** Most times are whole seconds, so the order of writing breaks ties. */
+/** Most times are whole seconds, but a name ends in the time of the first report, in nanoseconds. */
 function newestFirst(a: ClusterEvent, b: ClusterEvent): number {
   const byTime = Date.parse(lastSeen(b)) - Date.parse(lastSeen(a));
-  return byTime || Number(b.metadata.resourceVersion) - Number(a.metadata.resourceVersion);
+  return byTime || b.metadata.name.localeCompare(a.metadata.name, "en");
 }
 
 export function Events({ kind, object }: Subject): ReactNode {

@@ -26,7 +26,7 @@ const VIEWS: View[] = [
   { id: "screen", label: "Screen", icon: Monitor, content: lazy(() => import("./remote/Screen")), suits: isGuest },
   {
     id: "serial",
-    label: "Serial console",
+    label: "Serial",
     icon: SquareTerminal,
     content: lazy(() => import("./remote/Serial")),
     suits: isGuest,

@@ -27,11 +27,11 @@ export default function Screen(subject: Subject): ReactNode {
   }, []);
   return (
     <GuestRemote subject={subject} subresource="vnc" attach={attach}>
-      <Button icon={Keyboard} disabled={!connected} onClick={() => connected?.sendCtrlAltDel()}>
+      <Button disabled={!connected} onClick={() => connected?.sendCtrlAltDel()}>
         Ctrl-Alt-Del
       </Button>
-      <Button disabled={!connected} onClick={() => connected?.focus()}>
-        Type
+      <Button icon={Keyboard} disabled={!connected} onClick={() => connected?.focus()}>
+        Use the keyboard
       </Button>
     </GuestRemote>
   );

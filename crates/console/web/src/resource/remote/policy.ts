@@ -1,9 +1,7 @@
 import { styleNonce } from "../nonce";
 
-// xterm.js writes style elements and style attributes, both of which the content security policy would block.
-
-function createPermitted(tag: string): HTMLElement {
-  const element: HTMLElement = Document.prototype.createElement.call(document, tag);
+function createPermitted(tag: string, options?: ElementCreationOptions): HTMLElement {
+  const element: HTMLElement = Document.prototype.createElement.call(document, tag, options);
   if (tag === "style") element.nonce = styleNonce();
   if (tag === "span") element.setAttribute = setAttributeOrStyle;
   return element;
@@ -14,20 +12,11 @@ function setAttributeOrStyle(this: HTMLElement, name: string, value: string): vo
   else Element.prototype.setAttribute.call(this, name, value);
 }
 
-/** The document, but for the elements that it makes. */
-export const permittedDocument: Document = new Proxy(document, {
-  get(target, property) {
-    const value: unknown = property === "createElement" ? createPermitted : Reflect.get(target, property);
-    return typeof value === "function" ? value.bind(target) : value;
-  },
-});
-
-/** While it opens, xterm.js makes its scrollbar's style from the real document, whatever `documentOverride` says. */
-export function withPermittedElements(open: () => void): void {
+/**
+ * Keeps xterm.js within the content security policy until the result is called. It writes style elements, and style
+ * attributes for 24-bit colours; its `documentOverride` reaches neither the scrollbar's styles nor the rows.
+ */
+export function permitTerminalStyles(): () => void {
   Object.defineProperty(document, "createElement", { value: createPermitted, configurable: true });
-  try {
-    open();
-  } finally {
-    Reflect.deleteProperty(document, "createElement");
-  }
+  return () => Reflect.deleteProperty(document, "createElement");
 }

@@ -3,7 +3,7 @@ import "@xterm/xterm/css/xterm.css";
 import { FitAddon } from "@xterm/addon-fit";
 import { Terminal } from "@xterm/xterm";
 
-import { permittedDocument, withPermittedElements } from "./policy";
+import { permitTerminalStyles } from "./policy";
 
 const THEME = {
   background: "#0a0f12",
@@ -24,7 +24,6 @@ export function openTerminal(
   onInput: (bytes: Uint8Array<ArrayBuffer>) => void,
 ): [Terminal, () => void] {
   const terminal = new Terminal({
-    documentOverride: permittedDocument,
     fontFamily: getComputedStyle(host).getPropertyValue("--mono"),
     fontSize: 13,
     lineHeight: 1.15,
@@ -33,7 +32,8 @@ export function openTerminal(
   });
   const fitter = new FitAddon();
   terminal.loadAddon(fitter);
-  withPermittedElements(() => terminal.open(host));
+  const endPermit = permitTerminalStyles();
+  terminal.open(host);
   fitter.fit();
   terminal.focus();
   terminal.onData((text) => onInput(new TextEncoder().encode(text)));
@@ -43,6 +43,7 @@ export function openTerminal(
   const close = () => {
     resizes.disconnect();
     terminal.dispose();
+    endPermit();
   };
   return [terminal, close];
 }

@@ -20,11 +20,12 @@ function Mark({ type, status = "True" }: Condition): ReactNode {
 export function Conditions({ conditions }: { conditions: Condition[] }): ReactNode {
   const items = conditions.map((condition) => (
     <>
-      <div className="toolbar">
+      <div className="toolbar condition">
         <Mark {...condition} />
-        <strong>{condition.type}</strong>
-        <span className="muted">{[condition.status, condition.reason].filter(Boolean).join(" · ")}</span>
-        <span className="spacer" />
+        <span className="spacer">
+          <strong>{condition.type}</strong>{" "}
+          <span className="muted">{[condition.status, condition.reason].filter(Boolean).join(" · ")}</span>
+        </span>
         <span className="muted">
           <Age since={condition.lastTransitionTime} />
         </span>

@@ -68,7 +68,9 @@ function ContainerEntry({ pod, container }: { pod: Pod; container: Container }):
 function Ending({ reason = "Ended", exitCode, finishedAt, message }: Termination): ReactNode {
   return (
     <>
-      {reason} with exit code {exitCode} <Age since={finishedAt} suffix=" ago" />
+      {reason} with exit code {exitCode}
+      {finishedAt && ", "}
+      <Age since={finishedAt} suffix=" ago" />
       {message && <pre>{message}</pre>}
     </>
   );

@@ -26,12 +26,24 @@ const COMMON = [
   yaml(),
   syntaxHighlighting(COLOURS),
   lineNumbers(),
-  EditorView.lineWrapping,
   EditorView.cspNonce.of(styleNonce()),
   EditorView.contentAttributes.of({ "aria-label": "Manifest" }),
 ];
 const READING = EditorState.readOnly.of(true);
-const EDITING = [history(), highlightActiveLine(), keymap.of([...defaultKeymap, ...historyKeymap, indentWithTab])];
+/** Left to type over a selection, Chromium keeps its colour in a style attribute, which the policy blocks. */
+const TYPING_OVER = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, editor) {
+    if (inputType !== "insertText" || data === null || editor.state.selection.main.empty) return false;
+    editor.dispatch(editor.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
+const EDITING = [
+  TYPING_OVER,
+  history(),
+  highlightActiveLine(),
+  keymap.of([...defaultKeymap, ...historyKeymap, indentWithTab]),
+];
 const mode = new Compartment();
 const MOST_CHANGED_LINES = 200;
 

@@ -25,10 +25,9 @@ export default function Manifest({ kind, object }: Subject): ReactNode {
   return (
     <>
       <div className="toolbar">
-        <span className="muted">
+        <span className="spacer muted">
           {draft ? "Editing. Esc, then Tab, leaves the text." : "Live, without managed fields."}
         </span>
-        <span className="spacer" />
         {draft && <Button onClick={() => setDraft(path, undefined)}>Discard</Button>}
         {draft?.refusal?.isConflict && (
           <Button look="danger" disabled={saving.isBusy} onClick={() => submit(draft, true)}>

@@ -6,7 +6,8 @@ import { type Fields, isFields } from "./merge";
 
 /** The object as it is shown and edited. */
 export function manifestOf({ group, version, kind }: Kind, object: KubeObject): Fields {
-  const metadata: Fields = { ...object.metadata };
+  const { name, namespace, ...others } = object.metadata;
+  const metadata: Fields = { name, namespace, ...others };
   delete metadata.managedFields;
   return { apiVersion: group ? `${group}/${version}` : version, kind, ...object, metadata };
 }
