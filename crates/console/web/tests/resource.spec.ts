@@ -173,7 +173,10 @@ test("a rejected edit keeps what was typed, and an accepted one keeps what other
   change({ size: "large" });
   await expect(panel).toContainText("large");
   await panel.getByRole("tab", { name: "YAML" }).click();
-  await retype(panel, "misspelt: 1", "# mended");
+  await retype(panel, "misspelt: 1", "large: 9007199254740993");
+  await save.click();
+  await expect(panel.getByRole("alert")).toContainText("too large");
+  await retype(panel, "large: 9007199254740993", "# mended");
   await page.keyboard.press("Escape");
   await page.keyboard.press("Shift+Tab");
   await expect(save).toBeFocused();

@@ -13,19 +13,10 @@ function placeOf(target: Locator) {
   });
 }
 
-/** Chromium drops its requests when an address changes, as one does shortly after each pod starts. */
-async function networkAtRest() {
-  const unsettled = "kubectl get pods -A --field-selector status.phase=Pending -o name; ip -6 address show tentative";
-  await expect.poll(() => run(unsettled)).toBe("");
-}
-
 async function visit(page: Page, address: string, firstCard: string | RegExp) {
-  await networkAtRest();
   await page.goto(`/applications/argocd/${address}`);
   await expect(card(page, firstCard).first()).toBeVisible();
 }
-
-test.beforeEach(networkAtRest);
 
 test.describe("a running application", () => {
   const webPods = (page: Page) => card(page, /^Pod web-/);

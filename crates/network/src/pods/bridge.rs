@@ -44,6 +44,7 @@ impl Bridge {
         // Some clouds' networks carry less than Ethernet does.
         let mtu = uplink.as_ref().map_or(ETHERNET_MTU, |uplink| uplink.mtu.min(ETHERNET_MTU));
         let link = links.ensure_bridge(BRIDGE, gateway, mtu)?;
+        disable_ipv6(BRIDGE)?;
         links.add_address(link.index, gateway, config.pod_cidr.prefix_len())?;
         // The node's own connections are routed before they are translated, so they need a route.
         links.add_link_route(config.service_cidr, link.index, gateway)?;
@@ -177,7 +178,8 @@ fn recover(links: &Links, bridge: &Link, config: &Config) -> Result<HashMap<Stri
     Ok(held)
 }
 
-/// Pods have no IPv6 addresses, and each link-local one would flood the bridge with solicitations.
+/// Pods have no IPv6 addresses, and each link-local one would flood the bridge with solicitations. One that
+/// comes with the first pod would also make a browser on this machine drop its connections.
 fn disable_ipv6(interface: &str) -> Result<(), Error> {
     match enable(&format!("net/ipv6/conf/{interface}/disable_ipv6")) {
         Err(Error::Sysctl { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => Ok(()),

@@ -20,6 +20,13 @@ function withoutServerChanges(kind: Kind, edited: Fields, base: Fields): Fields 
   return { ...edited, metadata, ...(kind.subresources.includes("status") && { status: base.status }) };
 }
 
+function exactly(field: string, value: unknown): unknown {
+  if (Number.isInteger(value) && !Number.isSafeInteger(value)) {
+    throw new Error(`The number in ${field} is too large for a browser to keep exactly. Use kubectl edit.`);
+  }
+  return value;
+}
+
 /** Applies what was typed to the object as it is now. `overwrite` lets it win over another change to the same field. */
 export async function save(kind: Kind, path: string, { base, text }: Draft, overwrite: boolean): Promise<void> {
   const mine = withoutServerChanges(kind, fromYaml(text), base);
@@ -30,7 +37,7 @@ export async function save(kind: Kind, path: string, { base, text }: Draft, over
     if (conflicts.length > 0 && !overwrite) throw new Conflict(conflicts);
     try {
       const url = withQuery(path, { fieldValidation: "Strict", fieldManager: "skerry-console" });
-      await send(url, { method: "PUT", body: value });
+      await send(url, { method: "PUT", body: JSON.stringify(value, exactly) });
       return;
     } catch (error) {
       const wasOvertaken = error instanceof ApiError && error.status === 409;
