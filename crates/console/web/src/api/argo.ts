@@ -1,5 +1,4 @@
-import { lines, refused, request, send, withQuery } from "./http";
-import type { Feed } from "./live";
+import { lines, refused, request, withQuery } from "./http";
 import type { Metadata } from "./objects";
 
 export type HealthStatus = "Healthy" | "Suspended" | "Progressing" | "Missing" | "Degraded" | "Unknown";
@@ -91,8 +90,8 @@ export function postToApp(app: AppName, rest: string, body: object): Promise<unk
 }
 
 /** The frames of one of Argo CD's streams, in batches. Each is decoded only if it is called for. */
-export async function* frames<T>(url: string, { signal }: Pick<Feed<T>, "signal">): AsyncGenerator<(() => T)[]> {
-  for await (const batch of lines(await send(url, { signal }))) {
+export async function* frames<T>(stream: Response): AsyncGenerator<(() => T)[]> {
+  for await (const batch of lines(stream)) {
     const failure = batch.find((line) => line.startsWith('{"error"'));
     if (failure) {
       const { error }: { error: { http_code: number; message: string } } = JSON.parse(failure);

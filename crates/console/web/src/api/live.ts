@@ -58,8 +58,9 @@ async function follow<T>(source: Source<T>, url: string, signal: AbortSignal, sh
     if (!isResting) draw();
   };
   while (!signal.aborted) {
+    const attempt = new AbortController();
     try {
-      await source(url, { signal, publish });
+      await source(url, { signal: AbortSignal.any([signal, attempt.signal]), publish });
     } catch (error) {
       const isRefusal = error instanceof ApiError && !PASSING.includes(error.status);
       if (isRefusal && !signal.aborted) {
@@ -69,6 +70,8 @@ async function follow<T>(source: Source<T>, url: string, signal: AbortSignal, sh
       }
       setLost(!isRefusal && !signal.aborted && !(error instanceof ApiError && error.status === 410));
     }
+    // A source that failed may have left a stream open.
+    attempt.abort();
     await rest(pause, signal);
     pause = Math.min(pause * 2, LAST_RETRY_MS);
   }

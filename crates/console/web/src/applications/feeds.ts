@@ -1,5 +1,5 @@
 import { type Application, type AppName, frames } from "../api/argo";
-import { request, withQuery } from "../api/http";
+import { request, send, withQuery } from "../api/http";
 import { type Live, type Source, useLive } from "../api/live";
 
 interface Change {
@@ -7,13 +7,14 @@ interface Change {
   application: Application;
 }
 
-/** The stream repeats what the list held, but only the list says when that is all. */
+/** The stream repeats the list, but only the list says when that is all. The stream opens first, to miss no deletion. */
 const applications: Source<Application[]> = async (url, feed) => {
+  const stream = await send(url.replace("/api/v1", "/api/v1/stream"), { signal: feed.signal });
   const list = await request<{ items?: Application[] }>(url, { signal: feed.signal });
   const held = new Map(list.items?.map((app) => [app.metadata.uid, app]));
   const build = () => [...held.values()];
   feed.publish(build);
-  for await (const batch of frames<Change>(url.replace("/api/v1", "/api/v1/stream"), feed)) {
+  for await (const batch of frames<Change>(stream)) {
     for (const { type, application } of batch.map((decode) => decode())) {
       if (type === "DELETED") held.delete(application.metadata.uid);
       else held.set(application.metadata.uid, application);
