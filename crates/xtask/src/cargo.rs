@@ -26,10 +26,17 @@ pub fn build(profile: Profile, xtask: &Path) -> Result<PathBuf> {
     Ok(target.join(folder).join("skerry"))
 }
 
+/// `cargo test` alone would not build the binary that the end-to-end tests start.
+pub fn build_tests() -> Result<()> {
+    run(&mut cargo(&["build", "--workspace", "--bin", "skerry", "--tests"]))
+}
+
 pub fn test(filter: &[&str]) -> Result<()> {
-    // `cargo test` alone would not build the binary that the end-to-end tests start.
-    run(&mut cargo(&["build", "--workspace", "--bin", "skerry", "--tests"]))?;
     let mut test = cargo(&["test", "--workspace", "--no-fail-fast"]);
+    if env::var_os("RUST_TEST_THREADS").is_none() {
+        // End-to-end tests spend much of their time waiting.
+        test.env("RUST_TEST_THREADS", (std::thread::available_parallelism()?.get() + 1).to_string());
+    }
     if let Some(sudo) = system::sudo() {
         test.arg("--config").arg(format!("target.'cfg(all())'.runner = {sudo:?}"));
     }

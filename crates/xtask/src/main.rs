@@ -10,9 +10,10 @@ mod sealed;
 mod system;
 mod web;
 
-use std::env;
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::process::ExitCode;
+use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
 use cargo::Profile;
@@ -44,12 +45,7 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         ["sealed", args @ ..] => return sealed(args),
         ["as-root", "demo", skerry] => demo::run(Path::new(skerry))?,
         ["as-root", "sealed", skerry, args @ ..] => return sealed::run(Path::new(skerry), args),
-        ["test", filter @ ..] => {
-            system::prepare(&[system::CLUSTER, system::TESTS].concat(), clients::ALL)?;
-            prepare_guest()?;
-            web::prepare()?;
-            cargo::test(filter)?;
-        }
+        ["test", filter @ ..] => test(filter)?,
         ["lint"] => {
             web::prepare()?;
             cargo::lint()?;
@@ -60,6 +56,18 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         _ => bail!("cannot understand `{}`\n\n{USAGE}", args.join(" ")),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn test(filter: &[&str]) -> Result<()> {
+    web::prepare()?;
+    // Installing waits for the network, and building for the processor.
+    thread::scope(|scope| {
+        let build = scope.spawn(cargo::build_tests);
+        system::prepare(&[system::CLUSTER, system::TESTS].concat(), clients::ALL)?;
+        prepare_guest()?;
+        build.join().unwrap_or_else(|panic| resume_unwind(panic))
+    })?;
+    cargo::test(filter)
 }
 
 fn demo(profile: Profile) -> Result<ExitCode> {
