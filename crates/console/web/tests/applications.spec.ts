@@ -51,6 +51,16 @@ test("an application is created, compared, synced, rolled back and deleted", asy
   await expect(syncStatus).toContainText("Automatic");
   await page.getByRole("tab", { name: "History" }).click();
   await button("Roll back").click();
+  const setWindows = (syncWindows: object[]) =>
+    run(
+      'kubectl -n argocd patch appproject default --type merge -p "$(cat)"',
+      JSON.stringify({ spec: { syncWindows } }),
+    );
+  setWindows([{ kind: "deny", schedule: "* * * * *", duration: "1h", applications: ["*"] }]);
+  await dialog.getByRole("button", { name: "Roll back" }).click();
+  await expect(dialog.getByRole("alert")).toContainText("sync window");
+  expect(run("kubectl -n argocd get app shop -o jsonpath={.spec.syncPolicy.automated.enabled}")).toBe("true");
+  setWindows([]);
   await expect(dialog).toContainText("switched off");
   await dialog.getByRole("button", { name: "Roll back" }).click();
   await expect.poll(colour).toBe("red");

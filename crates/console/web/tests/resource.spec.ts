@@ -83,6 +83,7 @@ test("a long log is bounded, and stays at its end unless scrolled", async ({ pag
 test("a terminal takes typing, follows the panel's size, and reconnects", async ({ page }) => {
   startPod("shell", "exec sleep 3600");
   const panel = await open(page, "Pod", "shell", "terminal");
+  await panel.getByRole("button", { name: "Connect" }).click();
   const rows = panel.locator(".xterm-rows");
   const columns = () => Number(run("kubectl exec shell -- sh -c 'stty -F /dev/pts/0 size'").split(" ")[1]);
   await expect(rows).toContainText("#");
@@ -114,6 +115,7 @@ test("a terminal that is not allowed says why", async ({ page }) => {
     JSON.stringify({ token }),
   );
   const panel = await open(page, "Pod", "guarded", "terminal");
+  await panel.getByRole("button", { name: "Connect" }).click();
   await expect(panel.getByRole("status")).toContainText(/forbidden.*pods\/exec/);
 });
 

@@ -40,6 +40,8 @@ signedOutTest("a link works once", async ({ page, context }) => {
   const link = /https:\S+/.exec(run("skerry console"))?.[0] ?? "";
   await page.goto(link);
   await expect(page).toHaveURL("/applications");
+  await page.goto(link);
+  await expect(page).toHaveURL("/applications");
   await context.clearCookies();
   await page.goto(link);
   await expect(page.getByRole("alert")).toContainText("link");

@@ -7,7 +7,10 @@ import { Store } from "./store";
 export const reconnecting = new Store(0);
 
 export interface Feed<T> {
+  /** Ends with this attempt. */
   signal: AbortSignal;
+  /** The same in every attempt. */
+  identity: object;
   /** `build` runs at most once for each redraw, however many changes arrive. */
   publish: (build: () => T) => void;
 }
@@ -60,7 +63,7 @@ async function follow<T>(source: Source<T>, url: string, signal: AbortSignal, sh
   while (!signal.aborted) {
     const attempt = new AbortController();
     try {
-      await source(url, { signal: AbortSignal.any([signal, attempt.signal]), publish });
+      await source(url, { signal: AbortSignal.any([signal, attempt.signal]), identity: signal, publish });
     } catch (error) {
       const isRefusal = error instanceof ApiError && !PASSING.includes(error.status);
       if (isRefusal && !signal.aborted) {

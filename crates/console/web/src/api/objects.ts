@@ -8,6 +8,7 @@ export interface Metadata {
   resourceVersion: string;
   creationTimestamp?: string;
   deletionTimestamp?: string;
+  finalizers?: string[];
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
   ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string }[];
@@ -85,9 +86,14 @@ export function useObjects<T extends KubeObject>(url: string | null): Live<T[]> 
   return useLive(objects, url) as Live<T[]>;
 }
 
+/** Keeps a name one value in a field selector. */
+export function selectorValue(text: string): string {
+  return text.replace(/[\\,=]/g, "\\$&");
+}
+
 /** One object of a collection. The data is null while it does not exist. */
 export function useObject<T extends KubeObject>(collection: string | null, name: string): Live<T | null> {
-  const fieldSelector = `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
+  const fieldSelector = `metadata.name=${selectorValue(name)}`;
   const { data, error } = useObjects<T>(collection && withQuery(collection, { fieldSelector }));
   return { data: data && (data[0] ?? null), error };
 }

@@ -36,8 +36,9 @@ export function SyncDialog({ app, onClose }: Props): ReactNode {
     differing.filter((one) => !one.requiresPruning),
   ];
   const { revision, revisions } = app.status?.sync ?? {};
-  // A newer commit could delete more than was listed here.
-  const listed = prune ? { revision, revisions, sourcePositions: revisions?.map((_, index) => index + 1) } : {};
+  // A newer commit could delete more than was listed here. Under automation the server takes no other revision.
+  const listed =
+    prune && !isAutomated(app) ? { revision, revisions, sourcePositions: revisions?.map((_, index) => index + 1) } : {};
   const sync = (form: FormData) => postToApp(app.metadata, "/sync", { ...listed, prune, dryRun: form.has("dryRun") });
   return (
     <Dialog
@@ -69,15 +70,20 @@ export function SyncDialog({ app, onClose }: Props): ReactNode {
 }
 
 export function RollbackDialog({ app, release, onClose }: Props & { release: Release }): ReactNode {
+  const [wasAutomated] = useState(isAutomated(app));
+  const automate = (enabled: boolean) => {
+    const patch = JSON.stringify({ spec: { syncPolicy: { automated: { enabled } } } });
+    const body = { patch, patchType: "merge", appNamespace: app.metadata.namespace };
+    return request(appUrl(app.metadata), { method: "PATCH", body });
+  };
   const rollBack = async (form: FormData) => {
-    if (isAutomated(app)) {
-      const patch = JSON.stringify({ spec: { syncPolicy: { automated: { enabled: false } } } });
-      await request(appUrl(app.metadata), {
-        method: "PATCH",
-        body: { patch, patchType: "merge", appNamespace: app.metadata.namespace },
-      });
+    if (wasAutomated) await automate(false);
+    try {
+      await postToApp(app.metadata, "/rollback", { id: release.id, prune: form.has("prune") });
+    } catch (refusal) {
+      if (wasAutomated) await automate(true);
+      throw refusal;
     }
-    await postToApp(app.metadata, "/rollback", { id: release.id, prune: form.has("prune") });
   };
   return (
     <Dialog title={`Roll ${app.metadata.name} back`} verb="Roll back" destructive onSubmit={rollBack} onClose={onClose}>
@@ -85,7 +91,7 @@ export function RollbackDialog({ app, release, onClose }: Props & { release: Rel
         This applies the manifests of <code>{describeRevisions(release)}</code> again. The repository stays as it is, so
         the application will be out of sync.
       </p>
-      {isAutomated(app) && <Notice tone="warn">Automatic sync would undo that, so it will be switched off.</Notice>}
+      {wasAutomated && <Notice tone="warn">Automatic sync would undo that, so it will be switched off.</Notice>}
       <Check label="Delete the objects that this revision does not have" name="prune" />
     </Dialog>
   );

@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 
 import { pathOf } from "../api/kinds";
 import { type KubeObject, useObjects } from "../api/objects";
+import { holds } from "../resource/subject";
 import { AGE, NAME, NAMESPACE, uidOf } from "../tables/columns";
 import { DataTable, type TableColumn } from "../tables/DataTable";
 import { useNamespace } from "../tables/namespace";
@@ -108,12 +109,10 @@ function join(machines: Reported[], instances: Reported[]): Machine[] {
     const name = { group: GROUP.group, kind, namespace: metadata.namespace ?? "", name: metadata.name };
     return { metadata, name, state, instance: running.get(keyOf(object)) };
   };
-  const isPaused = ({ status }: Reported) =>
-    status?.conditions?.some((one) => one.type === "Paused" && one.status === "True");
   return [
     ...machines.map((one) => row(one, "VirtualMachine", one.status?.printableStatus)),
     ...instances
       .filter((one) => !defined.has(keyOf(one)))
-      .map((one) => row(one, "VirtualMachineInstance", isPaused(one) ? "Paused" : one.status?.phase)),
+      .map((one) => row(one, "VirtualMachineInstance", holds(one, "Paused") ? "Paused" : one.status?.phase)),
   ];
 }

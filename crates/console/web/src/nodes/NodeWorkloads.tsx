@@ -4,6 +4,8 @@ import type { ReactNode } from "react";
 import { withQuery } from "../api/http";
 import { useLive } from "../api/live";
 import { type KubeObject, useObjects } from "../api/objects";
+import type { Pod } from "../resource/pods";
+import { podState } from "../resource/states";
 import { AGE, NAMESPACE, uidOf } from "../tables/columns";
 import { DataTable, type TableColumn } from "../tables/DataTable";
 import { resourceAddress, useParam } from "../ui/address";
@@ -12,7 +14,7 @@ import { matches, Search } from "../ui/fields";
 import { KindIcon } from "../ui/KindIcon";
 import { Empty, Loaded } from "../ui/Notice";
 import { State } from "../ui/State";
-import { type Amounts, metrics, type Node, type Pod, podState, requestsOf, total } from "./usage";
+import { type Amounts, metrics, type Node, requestsOf, total } from "./usage";
 
 type Workload = Pod & { usage?: Amounts[] };
 

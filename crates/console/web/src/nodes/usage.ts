@@ -1,5 +1,6 @@
 import { polled } from "../api/live";
 import type { KubeObject } from "../api/objects";
+import type { Pod } from "../resource/pods";
 import { parseQuantity } from "../ui/amounts";
 
 export type Amounts = Partial<Record<"cpu" | "memory" | "pods", string>>;
@@ -14,11 +15,6 @@ export interface Node extends KubeObject {
   };
 }
 
-export interface Pod extends KubeObject {
-  spec: { nodeName?: string; containers: { resources?: { requests?: Amounts } }[] };
-  status?: { phase?: string; containerStatuses?: { state?: { waiting?: { reason?: string } } }[] };
-}
-
 interface Metrics {
   items: (KubeObject & { usage?: Amounts; containers?: { usage: Amounts }[] })[];
 }
@@ -30,13 +26,7 @@ export function total(all: (Amounts | undefined)[], resource: keyof Amounts): nu
 }
 
 export function requestsOf(pod: Pod): (Amounts | undefined)[] {
-  return pod.spec.containers.map((container) => container.resources?.requests);
-}
-
-export function podState({ metadata, status }: Pod): string {
-  if (metadata.deletionTimestamp) return "Terminating";
-  const reasons = status?.containerStatuses?.map((container) => container.state?.waiting?.reason);
-  return reasons?.find(Boolean) ?? status?.phase ?? "Pending";
+  return (pod.spec?.containers ?? []).map((container) => container.resources?.requests);
 }
 
 /** Whether it is ready, and then whatever else is the matter. */

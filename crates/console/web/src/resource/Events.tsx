@@ -2,7 +2,7 @@ import { BellOff } from "lucide-react";
 import type { ReactNode } from "react";
 
 import { withQuery } from "../api/http";
-import { type KubeObject, useObjects } from "../api/objects";
+import { type KubeObject, selectorValue, useObjects } from "../api/objects";
 import { Age } from "../ui/Age";
 import { Empty, Loaded } from "../ui/Notice";
 import { State } from "../ui/State";
@@ -31,7 +31,7 @@ function newestFirst(a: ClusterEvent, b: ClusterEvent): number {
 }
 
 export function Events({ kind, object }: Subject): ReactNode {
-  const name = object.metadata.name.replace(/[\\,=]/g, "\\$&");
+  const name = selectorValue(object.metadata.name);
   const fieldSelector = `involvedObject.kind=${kind.kind},involvedObject.name=${name}`;
   const live = useObjects<ClusterEvent>(withQuery(corePath("events", object.metadata.namespace), { fieldSelector }));
   return (

@@ -16,6 +16,7 @@ import { resourceKey, useOpenResource } from "../ui/address";
 import { IconButton } from "../ui/Button";
 import { Empty, Loaded, Notice } from "../ui/Notice";
 import { useAction } from "../ui/useAction";
+import { noteClick } from "./arrival";
 import { Boundary } from "./Boundary";
 import logo from "./logo.svg";
 import { signOut } from "./session";
@@ -35,7 +36,7 @@ export function Shell({ session }: { session: Session }): ReactNode {
   const isLost = useStore(reconnecting) > 0;
   useShortcuts(PATHS);
   return (
-    <div className="shell">
+    <div className="shell" onClickCapture={noteClick}>
       <nav aria-label="Pages">
         <Link href="/" className="brand">
           <img src={logo} alt="" /> <span>Skerry</span>

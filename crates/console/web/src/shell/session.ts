@@ -1,4 +1,4 @@
-import { ApiError, request, send, type Session, session } from "../api/http";
+import { request, send, type Session, session } from "../api/http";
 
 const PATH = "/console/session";
 
@@ -12,15 +12,15 @@ export async function signOut(): Promise<void> {
   session.set(null);
 }
 
-/** Uses the link that the page was opened by, or else the cookie. Fails if the link is no good. */
+/** Uses the cookie, or else the link that the page was opened by: nobody's link replaces a session. */
 export async function resume(): Promise<void> {
   const code = new URLSearchParams(location.hash.slice(1)).get("code");
   if (code) history.replaceState(null, "", location.pathname + location.search);
   try {
-    if (code) await signIn({ code });
-    else session.set(await request<Session>(PATH));
-  } catch (error) {
-    session.set(null);
-    if (code || !(error instanceof ApiError)) throw error;
+    const known = await fetch(PATH);
+    if (known.ok) session.set(await known.json());
+    else if (code) await signIn({ code });
+  } finally {
+    session.set(session.get() ?? null);
   }
 }

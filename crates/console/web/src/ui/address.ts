@@ -4,6 +4,9 @@ import { navigate } from "wouter/use-browser-location";
 
 import type { ResourceName } from "../api/argo";
 
+/** What the open object's panel keeps in the address. */
+const PANEL = { open: "", tab: "", pod: "", container: "", lines: "", previous: "" };
+
 /** The present address with some parameters changed. An empty one is removed. */
 export function addressWith(changes: Record<string, string>): string {
   const query = new URLSearchParams(location.search);
@@ -31,7 +34,7 @@ export function resourceKey({ group = "", kind, namespace = "", name }: Resource
 
 /** The address of this page with an object's panel open, perhaps at a tab. */
 export function resourceAddress(resource: ResourceName, tab = ""): string {
-  return addressWith({ open: resourceKey(resource), tab });
+  return addressWith({ ...PANEL, open: resourceKey(resource), tab });
 }
 
 export function openResource(resource: ResourceName, tab = ""): void {
@@ -39,7 +42,7 @@ export function openResource(resource: ResourceName, tab = ""): void {
 }
 
 export function closeResource(): void {
-  navigate(addressWith({ open: "", tab: "" }));
+  navigate(addressWith(PANEL));
 }
 
 /** The object whose panel is open. */

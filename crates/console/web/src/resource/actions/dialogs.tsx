@@ -50,6 +50,10 @@ function consequence({ kind, object }: Subject): string {
   if (isA(kind, "namespaces")) return "Everything in the namespace is deleted with it.";
   if (isA(kind, "customresourcedefinitions.apiextensions.k8s.io"))
     return "Every object of its kind is deleted with it.";
+  if (isA(kind, "applications.argoproj.io")) {
+    const cascades = object.metadata.finalizers?.some((name) => name.startsWith("resources-finalizer.argocd"));
+    return cascades ? "Its objects are deleted with it." : "Its objects keep running, and nothing manages them.";
+  }
   return owner ? `The ${owner.kind} ${owner.name} may replace it.` : "What it owns is deleted with it.";
 }
 

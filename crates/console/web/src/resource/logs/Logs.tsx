@@ -4,6 +4,7 @@ import { Download, ScrollText } from "lucide-react";
 import { type ReactNode, useState } from "react";
 
 import { withQuery } from "../../api/http";
+import { useParam } from "../../ui/address";
 import { Check, Search, Select } from "../../ui/fields";
 import { Empty, Loaded, Notice } from "../../ui/Notice";
 import { type Pod, usePodsOf } from "../pods";
@@ -18,11 +19,12 @@ export function Logs(subject: Subject): ReactNode {
 
 function WorkloadLog(subject: Subject): ReactNode {
   const live = usePodsOf(subject);
-  const [wanted, setWanted] = useState("");
+  const [[wanted, setWanted], [shown, setShown]] = [useParam("pod"), useState("")];
   const pods = live.data ?? [];
-  const pod = pods.find(({ metadata }) => metadata.name === wanted) ?? pods[0];
+  const named = (name: string) => pods.find(({ metadata }) => metadata.name === name);
+  const pod = named(wanted) ?? named(shown) ?? pods[0];
   // Stays with this pod when others appear.
-  if (pod && pod.metadata.name !== wanted) setWanted(pod.metadata.name);
+  if (pod && pod.metadata.name !== shown) setShown(pod.metadata.name);
   return (
     <Loaded live={live}>
       {() =>
@@ -31,7 +33,7 @@ function WorkloadLog(subject: Subject): ReactNode {
             <Select
               label="Pod"
               options={pods.map(({ metadata }) => metadata.name)}
-              value={wanted}
+              value={shown}
               onChange={setWanted}
             />
           </PodLog>
@@ -49,9 +51,9 @@ function WorkloadLog(subject: Subject): ReactNode {
 function PodLog({ pod, children }: { pod: Pod; children?: ReactNode }): ReactNode {
   const { namespace, name } = pod.metadata;
   const [container, containerChoice] = useContainerChoice(pod);
-  const [filter, setFilter] = useState("");
-  const [options, setOptions] = useState({ previous: false, wrap: true, timestamps: false });
-  const url = withQuery(`${corePath("pods", namespace, name)}/log`, { container, previous: options.previous });
+  const [[filter, setFilter], [previous, setPrevious]] = [useParam("lines"), useParam("previous")];
+  const [options, setOptions] = useState({ wrap: true, timestamps: false });
+  const url = withQuery(`${corePath("pods", namespace, name)}/log`, { container, previous: Boolean(previous) });
   const live = useLog(url);
   const option = (key: keyof typeof options, label: string) => (
     <Check label={label} checked={options[key]} onChange={() => setOptions({ ...options, [key]: !options[key] })} />
@@ -64,7 +66,7 @@ function PodLog({ pod, children }: { pod: Pod; children?: ReactNode }): ReactNod
         <Search label="Filter lines" value={filter} onChange={setFilter} />
       </div>
       <div className="toolbar log-options">
-        {option("previous", "Previous run")}
+        <Check label="Previous run" checked={Boolean(previous)} onChange={() => setPrevious(previous ? "" : "true")} />
         {option("wrap", "Wrap")}
         {option("timestamps", "Timestamps")}
         <a

@@ -11,12 +11,12 @@ export interface Log {
 /** How soon to look for the container's next run. */
 const NEXT_RUN_MS = 1500;
 
-/** A feed keeps its signal from one attempt to the next, and so its lines. */
-const buffers = new WeakMap<AbortSignal, LogBuffer>();
+/** A feed keeps its lines from one attempt to the next. */
+const buffers = new WeakMap<object, LogBuffer>();
 
-const log: Source<Log> = async (url, { signal, publish }) => {
-  const buffer = buffers.get(signal) ?? new LogBuffer();
-  buffers.set(signal, buffer);
+const log: Source<Log> = async (url, { signal, identity, publish }) => {
+  const buffer = buffers.get(identity) ?? new LogBuffer();
+  buffers.set(identity, buffer);
   const show = (obstacle?: string) => publish(() => ({ lines: [...buffer.lines], obstacle }));
   try {
     const query = { follow: true, timestamps: true, tailLines: MOST_LINES, sinceTime: buffer.since };

@@ -1,9 +1,10 @@
 import "./remote.css";
 
-import { RotateCw } from "lucide-react";
+import { Plug, RotateCw } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from "react";
 
 import { ApiError, messageOf, send } from "../../api/http";
+import { isAtArrival } from "../../shell/arrival";
 import { Button } from "../../ui/Button";
 import { Notice } from "../../ui/Notice";
 
@@ -36,13 +37,16 @@ function leaveOnEscapeKey(event: KeyboardEvent<HTMLElement>) {
   event.currentTarget.closest("section")?.querySelector<HTMLElement>("[role=tab][aria-selected=true]")?.focus();
 }
 
-/** A terminal or a screen at the other end of a WebSocket. It never reconnects unasked, which could evict another user. */
+/**
+ * A terminal or a screen at the other end of a WebSocket. Connecting starts a shell or evicts another user, so neither
+ * a link nor a lost connection does it unasked.
+ */
 export function Remote({ path, protocol, attach, farewell, children }: Props): ReactNode {
   const host = useRef<HTMLDivElement>(null);
-  const [attempt, setAttempt] = useState(0);
+  const [attempt, setAttempt] = useState(isAtArrival() ? 0 : 1);
   const [{ isOpen, ending }, setStatus] = useState<{ isOpen?: boolean; ending?: string }>({});
   useEffect(() => {
-    if (!host.current) return;
+    if (!host.current || attempt === 0) return;
     const socket = new WebSocket(location.origin.replace(/^http/, "ws") + path, protocol);
     socket.binaryType = "arraybuffer";
     let [isWanted, reason] = [true, ""];
@@ -67,9 +71,9 @@ export function Remote({ path, protocol, attach, farewell, children }: Props): R
       <div className="toolbar">
         {children}
         <span className="spacer" />
-        {ending ? (
-          <Button icon={RotateCw} look="primary" onClick={() => setAttempt(attempt + 1)}>
-            Reconnect
+        {ending || attempt === 0 ? (
+          <Button icon={ending ? RotateCw : Plug} look="primary" onClick={() => setAttempt(attempt + 1)}>
+            {ending ? "Reconnect" : "Connect"}
           </Button>
         ) : (
           <span className="muted">{isOpen ? "Connected. Ctrl+] frees the keyboard." : "Connecting…"}</span>

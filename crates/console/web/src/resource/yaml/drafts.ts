@@ -10,9 +10,14 @@ export interface Draft {
   refusal?: { message: string; isConflict: boolean };
 }
 
-/** By the object's path. They outlast a switch of tabs and the closing of the panel, but not the session. */
+/** By the object's path. They outlast a switch of tabs and the closing of the panel, and a session that expires. */
 const drafts = new Store<Record<string, Draft | undefined>>({});
-session.subscribe(() => drafts.set({}));
+let author = session.get()?.username;
+session.subscribe(() => {
+  const user = session.get()?.username ?? author;
+  if (user !== author) drafts.set({});
+  author = user;
+});
 
 export function useDraft(path: string): Draft | undefined {
   return useStore(drafts)[path];
