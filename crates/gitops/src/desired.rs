@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::Value;
 use skerry_kinds::toolkit::Json;
-use skerry_reconcile::{Key, Resource};
+use skerry_reconcile::Resource;
 use skerry_tree::{Live, ObjectId, TRACKING_ID, tracking_id};
 
 use crate::Application;
@@ -25,10 +25,6 @@ pub struct Desired {
 }
 
 impl Desired {
-    pub fn key(&self) -> Key {
-        Key { namespace: self.id.namespace.clone(), name: self.id.name.clone() }
-    }
-
     pub fn annotations(&self) -> Annotations<'_> {
         self.manifest.annotations()
     }

@@ -74,7 +74,7 @@ impl Objects {
     }
 
     async fn attempt(&self, write: &Write<'_>) -> Result<Attempt, ApiError> {
-        let (resource, key) = (write.resource, write.desired.key());
+        let (resource, key) = (write.resource, write.desired.id.key());
         let api = if write.is_dry_run { self.api.dry_run() } else { self.api.clone() };
         let before = self.read(resource, &key, write.kept.needs_managed_fields()).await?;
         let proposed = propose(write, &before);

@@ -56,7 +56,7 @@ impl Delivery {
             };
             is_synced &= status == SyncStatus::Synced || (status == SyncStatus::Unknown && live.is_some());
             conditions.extend(live.as_deref().and_then(|live| sharing(app, live)));
-            let version = live.as_deref().map_or(desired.version(), version_of);
+            let version = live.as_deref().map_or(desired.version(), LiveObject::version);
             let sync_wave = desired.annotations().wave();
             resources.push(ResourceStatus {
                 status: Some(status),
@@ -73,8 +73,6 @@ impl Delivery {
             roots.extend((!annotations.is_hook()).then(|| Some(extra.clone())));
         }
         resources.sort_by_cached_key(ResourceStatus::id);
-        // An application that delivers itself would keep whatever health it once had.
-        roots.retain(|root| root.as_ref().is_none_or(|root| root.meta.uid != app.meta.uid));
 
         conditions.extend(
             failure.map(|cause| Condition::new("ComparisonError", format!("Failed to load target state: {cause}"))),
@@ -166,10 +164,6 @@ impl Delivery {
     }
 }
 
-pub fn version_of(live: &LiveObject) -> &str {
-    live.resource.api_version.rsplit('/').next().unwrap_or_default()
-}
-
 fn extra_status(app: &Application, extra: &LiveObject, is_certain: bool) -> ResourceStatus {
     let annotations = Annotations(&extra.meta.annotations);
     let options = app.options().for_object(annotations);
@@ -181,7 +175,7 @@ fn extra_status(app: &Application, extra: &LiveObject, is_certain: bool) -> Reso
         requires_deletion_confirmation: [options.get("Prune"), options.get("Delete")].contains(&"confirm"),
         sync_wave: annotations.wave(),
         is_left_alone: extra.meta.is_deleting() || options.get("Prune") == "false",
-        ..ResourceStatus::new(&extra.id, version_of(extra))
+        ..ResourceStatus::new(&extra.id, extra.version())
     }
 }
 

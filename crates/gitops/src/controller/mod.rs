@@ -17,7 +17,6 @@ use skerry_kinds::toolkit::Json;
 use skerry_reconcile::{Event, Key, ObjectRef};
 
 use self::automation::{Decision, Situation};
-pub use self::compare::version_of;
 use self::status::Update;
 use crate::desired::Placed;
 use crate::memory::Memory;

@@ -227,9 +227,7 @@ pub struct ResourceResult {
 
 impl ResourceResult {
     pub fn id(&self) -> ObjectId {
-        let [group, kind, namespace, name] =
-            [&self.group, &self.kind, &self.namespace, &self.name].map(|part| part.as_str().into());
-        ObjectId { group, kind, namespace, name }
+        ObjectId::new(&self.group, &self.kind, &self.namespace, &self.name)
     }
 }
 

@@ -47,9 +47,7 @@ impl ResourceStatus {
     }
 
     pub fn id(&self) -> ObjectId {
-        let [group, kind, namespace, name] =
-            [&self.group, &self.kind, &self.namespace, &self.name].map(|part| part.as_str().into());
-        ObjectId { group, kind, namespace, name }
+        ObjectId::new(&self.group, &self.kind, &self.namespace, &self.name)
     }
 }
 

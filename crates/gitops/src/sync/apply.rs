@@ -113,7 +113,7 @@ impl Delivery {
     /// A hook that finished and was then deleted still counts as finished.
     pub(crate) async fn hook_outcome(&self, hook: &Desired) -> Result<(Phase, String), ApiError> {
         let Some(resource) = &hook.resource else { return Ok((Phase::Failed, unknown_kind(hook))) };
-        let mut object = self.0.objects.read(resource, &hook.key(), false).await?;
+        let mut object = self.0.objects.read(resource, &hook.id.key(), false).await?;
         let is_deleted = object.unset("metadata.deletionTimestamp").is_some() || object.is_null();
         Ok(match health(&object).map(|health| (health.status, health.message)) {
             Some((HealthStatus::Healthy, message)) => (Phase::Succeeded, message),

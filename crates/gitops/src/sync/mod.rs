@@ -5,6 +5,7 @@
 mod apply;
 mod plan;
 mod run;
+mod select;
 mod task;
 
 use std::{sync::Arc, time::Duration};

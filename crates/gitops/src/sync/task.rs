@@ -76,7 +76,7 @@ impl Task {
         let (id, moment) = (self.id(), self.step.0.name());
         let version = match &self.action {
             Action::Apply(desired) => desired.version(),
-            Action::Prune(live) => crate::controller::version_of(live),
+            Action::Prune(live) => live.version(),
         };
         ResourceResult {
             group: id.group.to_string(),
