@@ -1,6 +1,7 @@
 //! Runs git, helm and kustomize apart from the server's environment, and within limits.
 
 mod complaint;
+mod confine;
 mod program;
 
 use std::env;

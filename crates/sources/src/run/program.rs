@@ -9,7 +9,7 @@ use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, prlimit
 use tokio::io::{self, AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
 
-use super::{Session, complaint};
+use super::{Session, complaint, confine};
 use crate::error::{Problem, Result};
 use crate::folder::size_of;
 
@@ -26,12 +26,22 @@ pub struct Program<'a> {
     filled: Option<(Vec<PathBuf>, u64)>,
     /// For a rendering, the root of the files that it reads.
     rendered: Option<&'a Path>,
+    /// If set, the only folders besides its home in which it may read.
+    readable: Option<Vec<&'a Path>>,
     complains_on_stdout: bool,
 }
 
 impl<'a> Program<'a> {
     pub(super) fn new(session: &'a Session<'a>, name: &'static str) -> Self {
-        Self { session, name, args: Vec::new(), filled: None, rendered: None, complains_on_stdout: false }
+        Self {
+            session,
+            name,
+            args: Vec::new(),
+            filled: None,
+            rendered: None,
+            readable: None,
+            complains_on_stdout: false,
+        }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -61,6 +71,11 @@ impl<'a> Program<'a> {
         self
     }
 
+    pub fn reading_only(mut self, folders: Vec<&'a Path>) -> Self {
+        self.readable = Some(folders);
+        self
+    }
+
     /// Its standard error says only that something failed, and its standard output says why.
     pub fn complaining_on_stdout(mut self) -> Self {
         self.complains_on_stdout = true;
@@ -83,17 +98,27 @@ impl<'a> Program<'a> {
 
     fn spawn(&self) -> Result<Group> {
         let found = which::which_in(self.name, Some(&self.session.workshop.search_path), self.session.home());
-        let mut command = Command::new(found.map_err(|_| Problem::NotInstalled(self.name))?);
+        let program = found.map_err(|_| Problem::NotInstalled(self.name))?;
+        let mut command = Command::new(&program);
         command.args(&self.args).current_dir(self.session.home()).process_group(0);
         command.env_clear().envs(self.session.environment.iter().cloned());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let group = Group(command.spawn().map_err(|error| self.failed(error.to_string()))?);
+        let child = match &self.readable {
+            Some(folders) => confine::spawn(&mut command, &[folders, &self.own_files(&program)[..]].concat()),
+            None => command.spawn(),
+        };
+        let group = Group(child.map_err(|error| self.failed(error.to_string()))?);
         if let Some(leader) = group.leader() {
             let bytes = Some(self.session.workshop.limits.memory_bytes);
             // This fails if the program has ended already, or if the server's own limit is lower.
             _ = prlimit(Some(leader), Resource::Data, Rlimit { current: bytes, maximum: bytes });
         }
         Ok(group)
+    }
+
+    fn own_files<'p>(&'p self, program: &'p Path) -> Vec<&'p Path> {
+        let certificates = self.session.environment.iter().filter(|(name, _)| name.starts_with("SSL_CERT_"));
+        certificates.map(|(_, path)| Path::new(path)).chain([program, self.session.home()]).collect()
     }
 
     async fn finish(&self, child: &mut Child) -> Result<Vec<u8>> {

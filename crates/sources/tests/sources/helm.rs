@@ -127,3 +127,12 @@ async fn a_missing_program_is_named() {
         "helm is not installed"
     );
 }
+
+#[tokio::test]
+async fn a_schema_reads_no_file_of_the_server() {
+    let (fixture, outside) = (fixture(), tempfile::NamedTempFile::new().unwrap());
+    fs::write(&outside, r#"{"const": "hunter2"}"#).unwrap();
+    let schema = json!({"properties": {"a": {"$ref": format!("file://{}", outside.path().display())}}});
+    fixture.commit(&[("chart/values.schema.json", &schema.to_string())]);
+    assert_contains!(fixture.failure(with(json!({}))).await, "permission denied");
+}

@@ -26,6 +26,9 @@ pub(super) async fn render(job: &Job<'_>) -> Result<Vec<Manifest>> {
     let session = job.workshop.session().await?;
     let helm = session.program("helm").arg("template").args(flags(job, &options));
     let helm = helm.args(values::flags(job, &options, &session)?);
+    // A `$ref` in the chart's schema can name any file.
+    let sources = job.siblings.iter().chain([job.fetched]).map(|source| source.snapshot.root());
+    let helm = helm.reading_only(sources.chain([snapshot.root()]).collect());
     let release = or(&options.release_name, job.context.app_name);
     let output = helm.args(["--", release]).arg(snapshot.root().join(&chart)).rendering(snapshot.root()).run().await?;
     blocking(move || split(&chart, &String::from_utf8_lossy(&output))).await
