@@ -14,7 +14,7 @@ use skerry_tree::{Health, HealthStatus, HealthStatus::*, health};
 
 /// The samples in `health` come without answers. A sample's answer is that of the first word here that its name holds.
 const ANSWERS: [(Option<HealthStatus>, &[&str]); 5] = [
-    (None, &["knative"]),
+    (None, &["knative", "application"]),
     (Some(Degraded), &["degraded", "failed", "crashloop", "error", "backoff"]),
     (Some(Suspended), &["suspended"]),
     (Some(Progressing), &["progressing", "pending", "unassigned", "false", "deletion", "not-ready", "job-running"]),
