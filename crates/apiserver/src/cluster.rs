@@ -1,27 +1,29 @@
 //! What all requests share.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use parking_lot::RwLock;
+use ipnet::Ipv4Net;
 use skerry_store::Store;
 
 use crate::admission::ServiceAllocator;
 use crate::auth::{Authenticator, Rbac};
 use crate::catalog::LiveCatalog;
+use crate::fleet::Nodes;
 use crate::metrics::Metrics;
 use crate::storage::{Cache, Object, object_key};
 
 pub struct Cluster {
     pub store: Arc<dyn Store>,
+    /// Whether other servers may use it too.
+    pub is_store_shared: bool,
     pub cache: Arc<Cache>,
     pub catalog: LiveCatalog,
     pub authenticator: Authenticator,
     pub rbac: Rbac,
     pub services: ServiceAllocator,
-    /// The routes of each connected node, by its name.
-    pub nodes: RwLock<HashMap<String, axum::Router>>,
+    pub pod_range: Ipv4Net,
+    pub nodes: Nodes,
     pub metrics: Metrics,
     pub is_ready: AtomicBool,
     /// Whether the last commit found the store unavailable.

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 
 use crate::auth::{Action, Certificate, ISSUER, Thing, User, effective_user};
 use crate::cluster::Cluster;
+use crate::fleet::check_membership;
 use crate::server::LocalConnection;
 use crate::wire::{Request, Response};
 
@@ -56,6 +57,7 @@ impl Caller {
             (None, None | Some("")) => return Err(Unauthenticated::Missing),
             (None, Some(token)) => self.token_holder(token).await?,
         };
+        check_membership(&self.cluster, &sender).map_err(|error| Unauthenticated::Invalid(error.message))?;
         effective_user(&self.cluster.rbac, sender, headers).map_err(|error| Unauthenticated::Forbidden(error.message))
     }
 
@@ -119,15 +121,15 @@ mod tests {
 
     use super::*;
     use crate::wire::read_body;
-    use crate::{Component, Config, Pki, Server};
+    use crate::{Component, Config, Server};
 
     const SECRET: &str = "/api/v1/namespaces/argocd/secrets/argocd-initial-admin-secret";
 
     async fn caller(folder: &TempDir, applications: bool) -> Caller {
-        let pki = Pki::open(&folder.path().join("pki")).unwrap();
         let store = Arc::new(EmbeddedStore::open(&folder.path().join("store")).unwrap());
-        let service_range = "10.43.0.0/16".parse().unwrap();
-        let config = Config { store, pki: &pki, service_range, names: Vec::new(), applications };
+        let [pod_range, service_range] = ["10.42.0.0/16", "10.43.0.0/16"].map(|range| range.parse().unwrap());
+        let pki_dir = folder.path().join("pki");
+        let config = Config { store, is_store_shared: false, pki_dir, pod_range, service_range, applications };
         let cluster = Server::start(config).await.unwrap().cluster;
         Caller { cluster, certificate: None, address: Ipv4Addr::LOCALHOST.into() }
     }

@@ -13,6 +13,7 @@ mod cluster;
 mod discovery;
 mod error;
 mod extension;
+mod fleet;
 mod listener;
 mod metrics;
 mod openapi;
@@ -31,8 +32,10 @@ mod wire;
 
 pub use auth::{Component, User, bearer_token};
 pub use extension::{Caller, Extension, LoginRefusal, Unauthenticated};
+pub use fleet::keys::keep_keys;
+pub use fleet::{Admission, Applicant, FleetConfig, JOIN_TOKEN_TYPE};
 pub use pki::{Credentials, Pki, PkiError, write_private};
-pub use server::{Config, LocalConnection, Server, StartError};
+pub use server::{Config, LocalConnection, Server, StartError, Tls};
 pub use wire::{Request, Response};
 
 /// The release of Kubernetes whose API this is.

@@ -11,10 +11,11 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::TlsAcceptor;
 
 use crate::auth::Certificate;
 use crate::router::{self, Peer};
-use crate::{Caller, Server};
+use crate::{Caller, Server, fleet};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long an HTTP/1.1 connection may wait for its next request, and an HTTP/2 one go without a ping.
@@ -26,11 +27,11 @@ const SEND_BUFFER_BYTES: usize = 128 << 10;
 /// Accepting fails when descriptors run out, and would fail again at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
-pub async fn serve(server: Server, listener: TcpListener) -> Infallible {
+pub async fn serve(server: Server, tls: TlsAcceptor, listener: TcpListener) -> Infallible {
     loop {
         match listener.accept().await {
             Ok((stream, address)) => {
-                let connection = serve_connection(server.clone(), stream, address.ip().to_canonical());
+                let connection = serve_connection(server.clone(), tls.clone(), stream, address.ip().to_canonical());
                 tokio::spawn(async move {
                     connection
                         .await
@@ -45,12 +46,18 @@ pub async fn serve(server: Server, listener: TcpListener) -> Infallible {
     }
 }
 
-async fn serve_connection(server: Server, stream: TcpStream, address: IpAddr) -> Result<(), axum::BoxError> {
-    let Server { cluster, tls, extensions, .. } = server;
+async fn serve_connection(
+    server: Server,
+    tls: TlsAcceptor,
+    stream: TcpStream,
+    address: IpAddr,
+) -> Result<(), axum::BoxError> {
+    let Server { cluster, extensions, .. } = server;
     stream.set_nodelay(true)?;
     let stream = tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await??;
     let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
     let certificate = certificate.and_then(|der| Certificate::parse(der));
+    let revoked = fleet::revocation(cluster.clone(), certificate.clone());
     let service = service_fn(move |request: http::Request<Incoming>| {
         let (request, cluster, certificate) = (request.map(Body::new), cluster.clone(), certificate.clone());
         let claimant = extensions.load().iter().find(|extension| extension.claims(&request)).cloned();
@@ -68,5 +75,8 @@ async fn serve_connection(server: Server, stream: TcpStream, address: IpAddr) ->
         .keep_alive_interval(IDLE_TIMEOUT)
         .max_concurrent_streams(MAX_STREAMS)
         .max_send_buf_size(SEND_BUFFER_BYTES);
-    builder.serve_connection_with_upgrades(TokioIo::new(stream), service).await
+    tokio::select! {
+        outcome = builder.serve_connection_with_upgrades(TokioIo::new(stream), service) => outcome,
+        () = revoked => Err("the node's certificate is no longer valid".into()),
+    }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose,
+    KeyUsagePurpose, PublicKeyData, SubjectPublicKeyInfo,
 };
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -16,7 +16,9 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig};
 use time::{Duration, OffsetDateTime};
 
-use crate::auth::User;
+use crate::auth::{Component, User};
+
+pub(crate) const FILES: [&str; 4] = ["ca.key", "service-account.key", "admin.token", "ca.crt"];
 
 const AUTHORITY_LIFETIME: Duration = Duration::days(20 * 365);
 /// The server's and the administrator's certificates are issued anew at every start.
@@ -86,10 +88,18 @@ impl Pki {
     }
 
     pub fn issue_admin_credentials(&self) -> Result<Credentials, PkiError> {
-        let admin = User::admin();
-        let mut params = parameters(&admin.username, LIFETIME);
-        params.distinguished_name.push(DnType::OrganizationName, &admin.groups[0]);
-        self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
+        self.issue(for_user(&User::admin(), LIFETIME), ExtendedKeyUsagePurpose::ClientAuth)
+    }
+
+    /// A certificate for a key that only the node has.
+    pub(crate) fn certify_node(
+        &self,
+        name: &str,
+        key: &SubjectPublicKeyInfo,
+        lifetime: std::time::Duration,
+    ) -> Result<String, PkiError> {
+        let params = for_user(&Component::Node(name).user(), lifetime.try_into().unwrap_or(LIFETIME));
+        self.sign(params, ExtendedKeyUsagePurpose::ClientAuth, key)
     }
 
     /// The TLS settings of a server that is known by these host names and addresses.
@@ -102,12 +112,14 @@ impl Pki {
 
     fn tls(&self, server: &Credentials) -> Result<ServerConfig, axum::BoxError> {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let mut roots = RootCertStore::empty();
-        roots.add(CertificateDer::from_pem_slice(self.authority_pem.as_bytes())?)?;
+        let (mut roots, authority) =
+            (RootCertStore::empty(), CertificateDer::from_pem_slice(self.authority_pem.as_bytes())?);
+        roots.add(authority.clone())?;
         let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
             .allow_unauthenticated()
             .build()?;
-        let chain = vec![CertificateDer::from_pem_slice(server.certificate.as_bytes())?];
+        // An agent knows only the authority's hash.
+        let chain = vec![CertificateDer::from_pem_slice(server.certificate.as_bytes())?, authority];
         let mut config = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
             .with_client_cert_verifier(verifier)
@@ -116,12 +128,27 @@ impl Pki {
         Ok(config)
     }
 
-    fn issue(&self, mut params: CertificateParams, purpose: ExtendedKeyUsagePurpose) -> Result<Credentials, PkiError> {
+    fn issue(&self, params: CertificateParams, purpose: ExtendedKeyUsagePurpose) -> Result<Credentials, PkiError> {
+        let key = new_key()?;
+        Ok(Credentials { certificate: self.sign(params, purpose, &key)?, key: key.serialize_pem() })
+    }
+
+    fn sign(
+        &self,
+        mut params: CertificateParams,
+        purpose: ExtendedKeyUsagePurpose,
+        key: &impl PublicKeyData,
+    ) -> Result<String, PkiError> {
         params.extended_key_usages.push(purpose);
         params.use_authority_key_identifier_extension = true;
-        let key = new_key()?;
-        Ok(Credentials { certificate: params.signed_by(&key, &self.issuer)?.pem(), key: key.serialize_pem() })
+        Ok(params.signed_by(key, &self.issuer)?.pem())
     }
+}
+
+fn for_user(user: &User, lifetime: Duration) -> CertificateParams {
+    let mut params = parameters(&user.username, lifetime);
+    params.distinguished_name.push(DnType::OrganizationName, &user.groups[0]);
+    params
 }
 
 fn parameters(common_name: &str, lifetime: Duration) -> CertificateParams {
@@ -154,7 +181,7 @@ fn read_or_create(path: &Path, make: impl FnOnce() -> Result<String, PkiError>) 
     .map_err(unusable(path))
 }
 
-fn unusable(path: &Path) -> impl Fn(io::Error) -> PkiError {
+pub(crate) fn unusable(path: &Path) -> impl Fn(io::Error) -> PkiError {
     |cause| PkiError::File { path: path.to_owned(), cause }
 }
 

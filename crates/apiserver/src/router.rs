@@ -8,7 +8,7 @@ use bytes::Bytes;
 use http::request::Parts;
 use http::{Method, StatusCode, header};
 
-use crate::auth::{Action, Thing, User, bearer_token, effective_user};
+use crate::auth::{Action, Thing, User, bearer_token, effective_user, node_rights};
 use crate::call::Call;
 use crate::catalog::{Endpoint, Handler};
 use crate::cluster::Cluster;
@@ -17,17 +17,10 @@ use crate::metrics::{self, Route};
 use crate::subresources::proxy::confinement;
 use crate::subresources::virt;
 use crate::wire::{Format, Query, Request, Response, Target, Warnings, read_body, response};
-use crate::{KUBERNETES_VERSION, browser, discovery, openapi, subresources, unstored, verbs, version};
-
-type Answer = fn(&Cluster) -> Response;
+use crate::{KUBERNETES_VERSION, browser, discovery, fleet, openapi, subresources, unstored, verbs, version};
 
 /// The only routes that answer without credentials.
-const ANONYMOUS: [(&str, Answer); 4] = [
-    ("/healthz", alive),
-    ("/livez", alive),
-    ("/readyz", ready),
-    ("/version", |_| version::respond(KUBERNETES_VERSION)),
-];
+const ANONYMOUS: [&str; 4] = ["/healthz", "/livez", "/readyz", "/version"];
 
 /// Where a request comes from.
 #[derive(Clone)]
@@ -100,12 +93,14 @@ async fn route(
 ) -> Result<Response> {
     let (mut parts, body) = request.into_parts();
     let (path, is_read) = (parts.uri.path().trim_end_matches('/'), matches!(parts.method, Method::GET | Method::HEAD));
-    if let Some((_, answer)) = ANONYMOUS.iter().find(|(known, _)| is_read && *known == path) {
-        return Ok(answer(&cluster));
+    if is_read && ANONYMOUS.contains(&path) {
+        return Ok(answer_anybody(&cluster, path).await);
     }
     cluster.store.catch_up().await?;
     let is_local = matches!(sender, Sender::Local(_));
-    let user = effective_user(&cluster.rbac, sender.authenticate(&cluster, &parts)?, &parts.headers)?;
+    let sender = sender.authenticate(&cluster, &parts)?;
+    fleet::check_membership(&cluster, &sender)?;
+    let user = effective_user(&cluster.rbac, sender, &parts.headers)?;
     let report = virt::reports::find(path);
     let Some(target) = Target::parse(&parts.method, path, &query)?.filter(|_| report.is_none()) else {
         let verb = if is_read { "get".to_owned() } else { parts.method.as_str().to_ascii_lowercase() };
@@ -116,7 +111,10 @@ async fn route(
             None => document(&cluster, path, &parts.headers, &query).await,
         };
     };
-    cluster.rbac.require(&user, &Action::from(&target))?;
+    let (action, fields) = (Action::from(&target), query.get("fieldSelector").unwrap_or_default());
+    if !user.node().is_some_and(|node| node_rights::selects_own(node, &action, fields)) {
+        cluster.rbac.require(&user, &action)?;
+    }
     let endpoint = find_endpoint(&cluster, &target)?;
     *taken = Route::new(&endpoint, target.verb);
     let call = Call {
@@ -198,13 +196,14 @@ async fn document(cluster: &Cluster, path: &str, headers: &http::HeaderMap, quer
     Ok(document.ok_or_else(ApiError::no_such_route)?.respond(headers))
 }
 
-fn alive(_: &Cluster) -> Response {
-    response(StatusCode::OK, "text/plain; charset=utf-8", "ok")
-}
-
-fn ready(cluster: &Cluster) -> Response {
-    match cluster.is_ready.load(Ordering::Relaxed) {
-        true => alive(cluster),
-        false => response(StatusCode::SERVICE_UNAVAILABLE, "text/plain; charset=utf-8", "starting"),
-    }
+async fn answer_anybody(cluster: &Cluster, path: &str) -> Response {
+    let (code, text) = match path {
+        "/version" => return version::respond(KUBERNETES_VERSION),
+        "/readyz" if !cluster.is_ready.load(Ordering::Relaxed) => (StatusCode::SERVICE_UNAVAILABLE, "starting"),
+        "/readyz" if cluster.store.catch_up().await.is_err() => {
+            (StatusCode::SERVICE_UNAVAILABLE, "the store is unavailable")
+        }
+        _ => (StatusCode::OK, "ok"),
+    };
+    response(code, "text/plain; charset=utf-8", text)
 }

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::net::SocketAddrV4;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -10,12 +11,15 @@ use http::{HeaderValue, header};
 use ipnet::Ipv4Net;
 use skerry_store::Store;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 
 use crate::admission::ServiceAllocator;
 use crate::auth::{Authenticator, Component, Delegations, Rbac, Sessions, Tokens, User};
 use crate::catalog::LiveCatalog;
 use crate::cluster::Cluster;
+use crate::fleet::presence::Presence;
+use crate::fleet::{self, Admission, Applicant, FleetConfig, keys};
 use crate::router::{self, Peer};
 use crate::storage::Cache;
 use crate::upkeep::{self, applications, bootstrap};
@@ -25,12 +29,15 @@ use crate::{Extension, Pki, PkiError, listener};
 const SERVICE_NAMES: [&str; 4] =
     ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"];
 
-pub struct Config<'a> {
+pub struct Config {
     pub store: Arc<dyn Store>,
-    pub pki: &'a Pki,
+    /// Whether other servers may use the store too.
+    pub is_store_shared: bool,
+    /// Where this server keeps the cluster's keys.
+    pub pki_dir: PathBuf,
+    /// The pods of every node.
+    pub pod_range: Ipv4Net,
     pub service_range: Ipv4Net,
-    /// The host names and addresses that clients know the server by, beside those of its Service.
-    pub names: Vec<String>,
     /// Whether Argo CD's kinds should be built in. See [`Server::has_applications`].
     pub applications: bool,
 }
@@ -45,16 +52,23 @@ pub enum StartError {
     TokenKey(#[from] jsonwebtoken::errors::Error),
     #[error("cannot create the built-in {0}")]
     Bootstrap(String),
+    #[error("this server has run a cluster, but etcd is empty; move the cluster there with `skerry snapshot restore`")]
+    EmptyStore,
+    #[error("etcd holds another cluster than this server has run; give the server an empty data directory")]
+    ForeignStore,
+    #[error("{0}")]
+    Node(String),
 }
 
 #[derive(Clone)]
 pub struct Server {
     pub(crate) cluster: Arc<Cluster>,
-    pub(crate) authority_pem: Arc<str>,
-    pub(crate) tls: TlsAcceptor,
+    pub(crate) pki: Arc<Pki>,
     pub(crate) extensions: Arc<ArcSwap<Vec<Arc<dyn Extension>>>>,
     has_applications: bool,
 }
+
+pub struct Tls(TlsAcceptor);
 
 /// A component's way to the API, without a socket. Its requests are authorised like any other.
 #[derive(Clone)]
@@ -66,37 +80,34 @@ pub struct LocalConnection {
 
 impl Server {
     /// Loads the store, and creates the namespaces and roles that every cluster has.
-    pub async fn start(config: Config<'_>) -> Result<Self, StartError> {
+    pub async fn start(config: Config) -> Result<Self, StartError> {
         let cache = Arc::new(Cache::default());
         config.store.follow(cache.clone()).await?;
-        let services = ServiceAllocator::new(config.service_range);
-        let own_names = SERVICE_NAMES.map(String::from).into_iter().chain([services.first_address().to_string()]);
-        let tls = Arc::new(config.pki.server_config(own_names.chain(config.names).collect())?).into();
+        let pki = keys::open(&*config.store, config.is_store_shared, &cache, &config.pki_dir).await?;
         let has_applications = config.applications && !applications::yields_to_installed_argocd(&cache);
+        let catalog = LiveCatalog::new(cache.clone(), has_applications);
+        let pods = catalog.builtin.endpoint("", "v1", "pods").expect("pods are built in").served.clone();
         let cluster = Cluster {
             store: config.store,
-            catalog: LiveCatalog::new(cache.clone(), has_applications),
+            is_store_shared: config.is_store_shared,
+            catalog,
             authenticator: Authenticator::new(
-                config.pki.admin_token().to_owned(),
-                Tokens::new(config.pki.token_key(), cache.clone())?,
-                has_applications.then(|| Sessions::new(config.pki.token_key(), &cache)),
-                Delegations::new(config.pki.token_key()),
+                pki.admin_token().to_owned(),
+                Tokens::new(pki.token_key(), cache.clone())?,
+                has_applications.then(|| Sessions::new(pki.token_key(), &cache)),
+                Delegations::new(pki.token_key()),
             ),
-            rbac: Rbac::new(&cache),
-            services,
+            rbac: Rbac::new(&cache, pods),
+            services: ServiceAllocator::new(config.service_range),
+            pod_range: config.pod_range,
             cache,
             nodes: Default::default(),
             metrics: Default::default(),
             is_ready: false.into(),
             is_store_failing: false.into(),
         };
-        let server = Self {
-            cluster: Arc::new(cluster),
-            authority_pem: config.pki.authority_pem().into(),
-            tls,
-            extensions: Arc::default(),
-            has_applications,
-        };
+        let server =
+            Self { cluster: Arc::new(cluster), pki: Arc::new(pki), extensions: Arc::default(), has_applications };
         bootstrap::create_defaults(&server).await?;
         Ok(server)
     }
@@ -111,8 +122,24 @@ impl Server {
         self.extensions.rcu(|mounted| Vec::from_iter(mounted.iter().chain([&extension]).cloned()));
     }
 
-    pub fn serve(&self, listener: TcpListener) -> impl Future<Output = Infallible> + use<> {
-        listener::serve(self.clone(), listener)
+    /// Mounts the routes for agents, join tokens and snapshots.
+    pub fn mount_fleet(&self, config: FleetConfig) {
+        self.mount(Arc::new(fleet::Routes { server: Self { extensions: Arc::default(), ..self.clone() }, config }));
+    }
+
+    pub fn pki(&self) -> &Pki {
+        &self.pki
+    }
+
+    /// A certificate for the host names and addresses that clients know the server by, and those of its Service.
+    pub fn tls(&self, names: Vec<String>) -> Result<Tls, PkiError> {
+        let own =
+            SERVICE_NAMES.map(String::from).into_iter().chain([self.cluster.services.first_address().to_string()]);
+        Ok(Tls(Arc::new(self.pki.server_config(own.chain(names).collect())?).into()))
+    }
+
+    pub fn serve(&self, tls: &Tls, listener: TcpListener) -> impl Future<Output = Infallible> + use<> {
+        listener::serve(self.clone(), tls.0.clone(), listener)
     }
 
     /// Establishes definitions and fills token Secrets, until dropped.
@@ -120,9 +147,25 @@ impl Server {
         upkeep::run(self.clone())
     }
 
-    /// Makes the `kubernetes` Service lead to `endpoint`.
-    pub async fn publish_endpoint(&self, endpoint: SocketAddrV4) -> Result<(), StartError> {
-        bootstrap::publish_endpoint(self, self.cluster.services.first_address(), endpoint).await
+    /// Makes the `kubernetes` Service lead to `endpoint`. The future that is returned keeps it so.
+    pub async fn publish_endpoint(&self, endpoint: SocketAddrV4) -> Result<impl Future + use<>, StartError> {
+        let mut presence = Presence::new(self.clone(), endpoint);
+        match presence.announce().await {
+            // It is tried again in a moment.
+            Err(error) if self.cluster.is_store_shared => tracing::warn!("cannot announce this server: {error}"),
+            outcome => outcome.map_err(|error| StartError::Node(error.message))?,
+        }
+        Ok(presence.run())
+    }
+
+    /// Makes or finds the Node of this server's own machine.
+    pub async fn enrol(&self, applicant: &Applicant) -> Result<Admission, StartError> {
+        fleet::enrol_server(self, applicant).await
+    }
+
+    /// Ticks when the whole store has been read again, as after a restore.
+    pub fn reloads(&self) -> watch::Receiver<()> {
+        self.cluster.cache.reloads()
     }
 
     pub fn local(&self, component: Component<'_>) -> LocalConnection {
@@ -131,7 +174,7 @@ impl Server {
 
     /// Sends requests for the logs, streams and usage of the pods on the node `name` to `routes`.
     pub fn connect_node(&self, name: &str, routes: axum::Router) {
-        self.cluster.nodes.write().insert(name.to_owned(), routes);
+        self.cluster.nodes.connect(name, routes);
     }
 
     /// Lets `/readyz` succeed.

@@ -22,6 +22,7 @@ mod history;
 mod inventory;
 mod namespace;
 mod namespace_defaults;
+mod node;
 mod ownership;
 mod pods;
 mod replica_set;
@@ -41,6 +42,7 @@ use crate::inventory::Inventory;
 /// Reconciles of one controller that run at a time. They mostly wait for commits, which they then share.
 const CONCURRENCY: usize = 32;
 
+#[derive(Clone)]
 pub struct Config {
     /// The authority that signed the API server's certificate, published in every namespace.
     pub root_ca_pem: String,
@@ -67,6 +69,7 @@ pub async fn run(client: kube::Client, informers: Informers, config: Config) {
         endpoint_slice::run(&context),
         endpoints::run(&context),
         event_expiry::run(&context, config.event_ttl),
+        node::run(&context),
         stranded_pods::run(&context),
         namespace_defaults::run(&context, config.root_ca_pem),
         namespace::run(&context, inventory.clone()),

@@ -17,7 +17,7 @@ pub struct Cluster {
     sandbox: Sandbox,
 }
 
-const READY: &str = "Skerry is ready";
+pub(crate) const READY: &str = "Skerry is ready";
 
 impl Cluster {
     /// A sealed cluster with a node that has the image [`BUSYBOX`].

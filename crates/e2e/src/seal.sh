@@ -6,7 +6,7 @@ set -euo pipefail
 dir=${0%/*}
 
 # The names under which a node changes the network that it runs in.
-bridge=skerry0 table=skerry
+bridge=skerry0 overlay=skerry-vxlan table=skerry
 
 # On cgroup v2, only a cgroup without processes can hand controllers to its children.
 delegate_controllers() {
@@ -45,6 +45,7 @@ restore_network() {
         ip link delete "${link%@*}" 2>/dev/null
     done
     ip link delete $bridge 2>/dev/null
+    ip link delete $overlay 2>/dev/null
     nft list tables | grep " $table" | sed 's/^/delete /' | nft -f -
 }
 

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use skerry_reconcile::{Api, Informer, Key, Queue, Recorder};
 use skerry_sources::{Access, Sources, webhook::Push};
 use skerry_tree::Live;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use crate::diff::check_rules;
 use crate::memory::Memory;
@@ -39,6 +39,8 @@ pub(crate) struct Shared {
     pub kubernetes_version: &'static str,
     pub queue: Queue,
     pub fetches: Queue,
+    /// False while another server is the one that acts.
+    pub is_leading: watch::Sender<bool>,
     applications: Informer<Application>,
     projects: Informer<Project>,
     sources: Sources,
@@ -59,6 +61,7 @@ impl Delivery {
             kubernetes_version: config.kubernetes_version,
             queue,
             fetches: Queue::default(),
+            is_leading: watch::Sender::new(true),
             applications: Informer::private(client.clone(), "", ""),
             projects: Informer::private(client, NAMESPACE, ""),
             sources: Sources::new(config.sources),
@@ -88,7 +91,7 @@ impl Delivery {
         let queue = self.0.queue.clone();
         let _applications = self.applications().subscribe(move |change| queue.add(change.object.meta.key()));
         tokio::join!(
-            self.0.queue.run("application", RECONCILES, |key| self.clone().reconcile(key)),
+            self.0.queue.run("application", RECONCILES, |key| self.clone().reconcile_or_mirror(key)),
             self.0.fetches.run("sources of", FETCHES, |key| self.clone().fetch_queued(key)),
             self.keep_polling(),
         );
@@ -119,7 +122,10 @@ impl Delivery {
     pub fn pushed(&self, push: &Push) {
         let (now, apps) = (Instant::now(), self.applications().list());
         for app in apps.iter().filter(|app| app.sources().iter().any(|source| push.concerns(source))) {
-            self.poll(app, now);
+            match self.is_leading() {
+                true => self.poll(app, now),
+                false => self.ask_leader_to_refresh(app.meta.key()),
+            }
         }
     }
 
@@ -160,7 +166,7 @@ impl Delivery {
         self.live().forget(key);
     }
 
-    fn wake(&self, is_concerned: impl Fn(&Application) -> bool) {
+    pub(crate) fn wake(&self, is_concerned: impl Fn(&Application) -> bool) {
         let apps = self.applications().list();
         apps.iter().filter(|app| is_concerned(app)).for_each(|app| self.0.queue.add(app.meta.key()));
     }

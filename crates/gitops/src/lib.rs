@@ -18,6 +18,7 @@ mod project;
 mod queries;
 mod secrets;
 mod settings;
+mod standby;
 mod sync;
 mod target;
 

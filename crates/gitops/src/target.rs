@@ -92,7 +92,9 @@ impl Delivery {
     }
 
     pub(crate) async fn fetch_queued(self, key: Key) -> Result<(), Infallible> {
-        let Some(app) = self.applications().get(&key).filter(|app| self.admit(app).is_ok()) else { return Ok(()) };
+        let Some(app) = self.applications().get(&key).filter(|app| self.is_leading() && self.admit(app).is_ok()) else {
+            return Ok(());
+        };
         let memory = self.memory(&app);
         let is_failure = self.fetch(&app, &memory).await.manifests.is_err();
         let mut target = memory.target.lock();

@@ -31,6 +31,13 @@ mod tests;
 
 pub use resource::*;
 
+/// On a claim, the annotation that names the node which is to provision it.
+pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+/// On a volume, the annotation that names the node which has provisioned it.
+pub const VOLUME_HOLDER: &str = "skerry.dev/node";
+/// What field selectors call both, so that a node can watch its own alone.
+pub const STORAGE_NODE_FIELD: &str = "skerry.node";
+
 pub use self::batch::schedule;
 pub use self::core::pod::{prepare_ephemeral_containers_update, validate_ephemeral_containers_update};
 

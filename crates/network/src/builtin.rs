@@ -1,8 +1,11 @@
 //! The objects through which the API shows the built-in DNS server and ingress controller.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
-use skerry_reconcile::kinds::Service;
-use skerry_reconcile::{Api, ApiError, Key, Projection, Resource};
+use skerry_reconcile::kinds::{NodeSummary, Service};
+use skerry_reconcile::{Api, ApiError, Informers, Key, Projection, Resource};
+use tokio::sync::Notify;
 
 use crate::ingress::{CLASS, CONTROLLER};
 use crate::{Config, dns};
@@ -14,9 +17,22 @@ const DEFAULT_MARK: &str = "ingressclass.kubernetes.io/is-default-class";
 pub async fn create_builtin_objects(client: kube::Client, config: Config) {
     let api = Api::new(client, "skerry-network");
     let (service, class) = tokio::join!(create_dns_service(&api, config), create_ingress_class(&api));
-    for error in [service, class].into_iter().filter_map(Result::err) {
+    for error in [service, class].into_iter().filter_map(Result::err).filter(|error| !error.is_already_exists()) {
         tracing::warn!("{error}");
     }
+}
+
+/// For a server without a node: creates the objects once a machine has joined, and then rests until dropped.
+pub async fn await_first_node(client: kube::Client, informers: Informers, config: Config) {
+    let joined = Arc::new(Notify::new());
+    let notify = joined.clone();
+    let subscription = informers.get::<NodeSummary>().subscribe(move |change| {
+        change.new.into_iter().filter(|node| node.is_enrolled()).for_each(|_| notify.notify_one());
+    });
+    joined.notified().await;
+    drop(subscription);
+    create_builtin_objects(client, config).await;
+    std::future::pending().await
 }
 
 /// It keeps the server's address from other Services, and gives it the name that charts expect.

@@ -6,6 +6,8 @@ use ipnet::Ipv4Net;
 
 /// The bridge that joins a node's pods.
 pub(crate) const BRIDGE: &str = "skerry0";
+/// The VXLAN link to the other nodes.
+pub(crate) const OVERLAY: &str = "skerry-vxlan";
 /// A pod's end of its link to the bridge.
 pub(crate) const POD_INTERFACE: &str = "eth0";
 

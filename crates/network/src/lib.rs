@@ -2,10 +2,12 @@
 
 pub mod guests;
 pub mod ingress;
+pub mod overlay;
 pub mod services;
 
 mod builtin;
 mod config;
+mod deletions;
 mod directory;
 mod dns;
 mod host;
@@ -14,14 +16,15 @@ mod netlink;
 mod nft;
 mod pending;
 mod pods;
+mod published;
 mod table;
 
-pub use builtin::create_builtin_objects;
+pub use builtin::{await_first_node, create_builtin_objects};
 pub use config::{CLUSTER_DOMAIN, Config};
 pub use dns::{Dns, DnsEndpoints, DnsError};
 pub use host::{HostError, check_host};
 pub use ingress::{Ingress, IngressConfig, IngressError};
 pub use netlink::NetlinkError;
 pub use nft::NftError;
-pub use pods::{PodNetwork, PodNetworkError};
+pub use pods::{PodNetwork, PodNetworkError, machine_address};
 pub use services::ServicesConfig;

@@ -33,7 +33,7 @@ impl NetlinkError {
 
     fn hint(&self) -> &'static str {
         if self.is(Errno::OPNOTSUPP) {
-            "; the kernel needs the modules bridge, veth and nf_conntrack_netlink"
+            "; the kernel needs the modules bridge, veth, vxlan and nf_conntrack_netlink"
         } else {
             ""
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use skerry_images::ImageStore;
 use skerry_network::PodNetwork;
+use skerry_reconcile::kinds::NodeSummary;
 use skerry_reconcile::{Api, ApiError, Event, Informer, Informers, Key, Meta, ObjectRef, Recorder, Subscription};
 use skerry_runtime::{Runtime, Task, files};
 use tokio::sync::Semaphore;
@@ -37,6 +38,8 @@ pub struct Config {
     /// How long a condition of pressure outlasts its cause.
     pub pressure_transition_period: Duration,
     pub image_collection: ImageCollection,
+    /// How long the node may be silent before it counts as lost.
+    pub lease_duration: Duration,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -54,6 +57,9 @@ pub enum Error {
 /// A registered node. Dropping it stops no container.
 pub struct Node {
     context: Arc<Context>,
+    config: Config,
+    machine: Machine,
+    nodes: Informer<NodeSummary>,
     meta: Meta,
     pods: Arc<Pods>,
     _watch: Subscription,
@@ -87,8 +93,8 @@ impl Node {
             volumes_dir: files::create_private_dir(&dir.join("pods"))?,
             seccomp_dir: config.data_dir.join("seccomp"),
             resolv_conf: config.resolv_conf.clone(),
-            objects: Objects::new(client),
-            storage: Storage::new(&config.name, &config.data_dir, informers)?,
+            objects: Objects::new(client.clone()),
+            storage: Storage::new(&config.name, &config.data_dir, client, informers)?,
             pressure,
             capacity: machine.capacity(),
             launches: Semaphore::new(machine.cpus * 4),
@@ -100,7 +106,7 @@ impl Node {
         let volumes = files::entry_names(&context.volumes_dir)?;
         informer.synced().await;
         let (pods, watch) = Pods::start(context.clone(), &informer, tasks, sandboxes, volumes);
-        Ok(Self { context, meta, pods, _watch: watch })
+        Ok(Self { context, config, machine, nodes: informers.get(), meta, pods, _watch: watch })
     }
 
     /// The kubelet's routes. They trust their caller, who must have authorised the request.
@@ -113,8 +119,10 @@ impl Node {
 
     /// Runs until it is dropped.
     pub async fn run(self) {
+        let Context { api, network, runtime, pressure, .. } = &*self.context;
+        let describe = || registration::describe(&self.config, &self.machine, network, &runtime.name(), pressure);
         tokio::join!(
-            registration::keep_lease(&self.context.api, &self.meta),
+            registration::keep_alive(api, &self.nodes, &self.config, describe),
             storage::provision(self.context.clone()),
             pressure::monitor(self.context.clone(), self.pods.clone(), self.meta.clone()),
             images::report(&self.context, self.meta.key()),

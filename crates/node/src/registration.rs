@@ -1,20 +1,23 @@
 //! The Node object and its Lease.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use skerry_network::PodNetwork;
-use skerry_reconcile::{Api, ApiError, Key, Meta, Patch, Resource};
+use skerry_reconcile::kinds::NodeSummary;
+use skerry_reconcile::{Api, ApiError, Informer, Key, LEASES, Meta, Patch, Resource};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
 
 use crate::Config;
 use crate::machine::Machine;
 use crate::pressure::{self, Pressure, Signal};
 
 pub const NODES: Resource = Resource::new("v1", "Node", "nodes");
-const LEASES: Resource = Resource::new("coordination.k8s.io/v1", "Lease", "leases");
 const LEASE_NAMESPACE: &str = "kube-node-lease";
-const LEASE_DURATION: Duration = Duration::from_secs(40);
+const RETRY: Duration = Duration::from_millis(500);
 const MAX_PODS: u32 = 110;
 
 /// The Node as this machine is now.
@@ -31,12 +34,9 @@ pub fn describe(config: &Config, machine: &Machine, network: &PodNetwork, runtim
         allocatable[signal.resource()] = format!("{}Ki", usable / 1024).into();
     }
     let [memory, disk] = pressure::conditions(&pressure.conditions());
-    let (now, pod_cidr) = (format!("{:.0}", Timestamp::now()), network.config().pod_cidr.to_string());
+    let now = format!("{:.0}", Timestamp::now());
     json!({
-        "apiVersion": "v1",
-        "kind": "Node",
         "metadata": {
-            "name": config.name,
             "labels": {
                 "kubernetes.io/hostname": host_label(&config.name),
                 "kubernetes.io/os": "linux",
@@ -45,7 +45,6 @@ pub fn describe(config: &Config, machine: &Machine, network: &PodNetwork, runtim
                 "beta.kubernetes.io/arch": machine.architecture,
             },
         },
-        "spec": {"podCIDR": pod_cidr, "podCIDRs": [pod_cidr]},
         "status": {
             "capacity": capacity,
             "allocatable": allocatable,
@@ -83,27 +82,61 @@ pub fn host_label(name: &str) -> &str {
     name.get(..63).map_or(name, |start| start.trim_end_matches(['-', '.']))
 }
 
-/// Creates the Node, or brings it up to date without touching what others have set on it.
+/// Brings the Node, which joining has made, up to date. It waits for a server that is away.
 pub async fn register(api: &Api, key: &Key, node: &Value) -> Result<Meta, ApiError> {
-    match api.create(&NODES, "", node).await {
-        Err(error) if error.is_already_exists() => {}
-        created => return created?.meta(),
-    }
-    let identity = json!({"metadata": {"labels": node["metadata"]["labels"]}, "spec": node["spec"]});
-    api.patch(&NODES, key, &Patch::Merge(identity)).await?;
-    api.patch_status(&NODES, key, &Patch::Strategic(json!({"status": node["status"]}))).await?.meta()
-}
-
-pub async fn keep_lease(api: &Api, node: &Meta) {
     loop {
-        if let Err(error) = renew_lease(api, node).await {
-            tracing::warn!(%error, "cannot renew the node's lease");
+        match publish(api, key, node).await {
+            Err(error) if error.is_outage() => tracing::debug!(%error, "cannot register the node"),
+            outcome => return outcome,
         }
-        tokio::time::sleep(LEASE_DURATION / 4).await;
+        sleep(RETRY).await;
     }
 }
 
-async fn renew_lease(api: &Api, node: &Meta) -> Result<(), ApiError> {
+/// Touches nothing that others have set.
+async fn publish(api: &Api, key: &Key, node: &Value) -> Result<Meta, ApiError> {
+    api.patch(&NODES, key, &Patch::Merge(json!({"metadata": node["metadata"]}))).await?;
+    // A merge would keep addresses of the same type that are gone.
+    let mut status = node["status"].clone();
+    let addresses = status["addresses"].as_array().into_iter().flatten().cloned().chain([json!({"$patch": "replace"})]);
+    status["addresses"] = addresses.collect();
+    api.patch_status(&NODES, key, &Patch::Strategic(json!({"status": status}))).await?.meta()
+}
+
+/// Renews the Lease, and says again that the node is ready whenever the cluster has stopped believing so.
+pub async fn keep_alive(api: &Api, nodes: &Informer<NodeSummary>, config: &Config, describe: impl Fn() -> Value) {
+    let (key, doubted, period) = (Key::cluster(&config.name), Arc::new(Notify::new()), config.lease_duration / 4);
+    let (notify, name) = (doubted.clone(), key.name.clone());
+    let _subscription = nodes.subscribe(move |change| {
+        if change.new.is_some_and(|node| node.metadata.name == name && !node.is_ready()) {
+            notify.notify_one();
+        }
+    });
+    nodes.synced().await;
+    let mut was_failing = false;
+    loop {
+        let attempt = async {
+            let Some(node) = nodes.get(&key) else { return Ok(()) };
+            renew_lease(api, &node.metadata, config.lease_duration).await?;
+            if nodes.get(&key).is_some_and(|node| !node.is_ready()) {
+                nodes.reached(publish(api, &key, &describe()).await?.resource_version).await;
+            }
+            Ok::<_, ApiError>(())
+        };
+        let failure = match timeout(config.lease_duration, attempt).await {
+            Ok(outcome) => outcome.err().map(|error| error.to_string()),
+            Err(_) => Some("no server answers".to_owned()),
+        };
+        match (&failure, std::mem::replace(&mut was_failing, failure.is_some())) {
+            (Some(cause), false) => tracing::warn!("cannot renew the node's lease: {cause}"),
+            (None, true) => tracing::info!("the node's lease is renewed again"),
+            _ => {}
+        }
+        let _ = timeout(if was_failing { RETRY } else { period }, doubted.notified()).await;
+    }
+}
+
+async fn renew_lease(api: &Api, node: &Meta, duration: Duration) -> Result<(), ApiError> {
     let lease = json!({
         "apiVersion": LEASES.api_version,
         "kind": LEASES.kind,
@@ -113,7 +146,7 @@ async fn renew_lease(api: &Api, node: &Meta) -> Result<(), ApiError> {
         },
         "spec": {
             "holderIdentity": node.name,
-            "leaseDurationSeconds": LEASE_DURATION.as_secs(),
+            "leaseDurationSeconds": duration.as_secs(),
             "renewTime": format!("{:.6}", Timestamp::now()),
         },
     });

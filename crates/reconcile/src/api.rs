@@ -37,6 +37,11 @@ impl ApiError {
         }
     }
 
+    /// No server has answered, or none that has its store.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Transport { .. } | Self::Refused { code: 503, .. })
+    }
+
     pub fn is_not_found(&self) -> bool {
         self.code() == Some(404)
     }

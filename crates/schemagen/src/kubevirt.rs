@@ -10,6 +10,7 @@ use crate::table;
 
 const MACHINES: &[&str] =
     &["VirtualMachine", "VirtualMachineInstance", "VirtualMachineInstancePreset", "VirtualMachineInstanceReplicaSet"];
+const MIGRATIONS: &[&str] = &["VirtualMachineInstanceMigration"];
 const INSTANCETYPES: &[&str] = &[
     "VirtualMachineClusterInstancetype",
     "VirtualMachineClusterPreference",
@@ -58,6 +59,7 @@ pub fn generate(current: Definitions, retired: Definitions) -> Result<String> {
     let mut paragraphs = BTreeMap::new();
     for (document, package, kinds, api_version) in [
         (&current, "v1", MACHINES, "kubevirt.io/v1"),
+        (&current, "v1", MIGRATIONS, "kubevirt.io/v1"),
         (&current, "v1beta1", INSTANCETYPES, "instancetype.kubevirt.io/v1beta1"),
         (&retired, "v1", MACHINES, "kubevirt.io/v1alpha2"),
     ] {

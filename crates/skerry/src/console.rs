@@ -3,16 +3,15 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-use anyhow::{Context, bail};
-use kube::client::Body;
+use anyhow::Context;
+use http::Method;
 use serde_json::Value;
 use skerry_tree::printable;
 
-use crate::connection::Connection;
+use crate::connection::{Connection, block_on};
 
 pub fn run(connection: &Connection, data_dir: &Path) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let link = runtime.block_on(link(connection, data_dir))?;
+    let link = block_on(link(connection, data_dir))?;
     writeln!(io::stdout(), "{link}")?;
     if io::stdout().is_terminal() {
         eprintln!("It works once, within five minutes. The browser will not know the cluster's certificate authority.");
@@ -21,15 +20,11 @@ pub fn run(connection: &Connection, data_dir: &Path) -> anyhow::Result<()> {
 }
 
 async fn link(connection: &Connection, data_dir: &Path) -> anyhow::Result<String> {
-    let config = connection.config(data_dir).await?;
-    let server = config.cluster_url.to_string();
-    let request = http::Request::post("/console/links").body(Body::empty())?;
-    let response = kube::Client::try_from(config)?.send(request).await.context(format!("cannot reach {server}"))?;
-    let status = response.status();
-    let answer: Value = serde_json::from_slice(&response.into_body().collect_bytes().await?).unwrap_or_default();
-    let Some(code) = answer["code"].as_str().filter(|_| status.is_success()) else {
-        bail!("cannot get a link: {}", printable(answer["message"].as_str().unwrap_or(status.as_str())));
-    };
+    let server = connection.config(data_dir).await?.cluster_url.to_string();
+    let answer =
+        connection.ask(data_dir, Method::POST, "/console/links", Vec::new()).await.context("cannot get a link")?;
+    let answer: Value = serde_json::from_slice(&answer)?;
+    let code = answer["code"].as_str().context("the server has sent no link")?;
     // A browser sends no fragment, so the code reaches no log on its way.
     Ok(format!("{}/login#code={}", server.trim_end_matches('/'), printable(code)))
 }

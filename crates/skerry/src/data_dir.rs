@@ -11,6 +11,53 @@ use skerry_apiserver::write_private;
 /// Raised whenever an older release could misread what this one stores.
 const FORMAT: u32 = 1;
 const FORMAT_FILE: &str = "format";
+const ROLE_FILE: &str = "role";
+pub const STORE: &str = "store.redb";
+
+/// What has used a directory. Another role would take it for an empty cluster, and end its workloads.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Server,
+    ServerOnEtcd,
+    Agent,
+}
+
+impl Role {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Server => "server",
+            Self::ServerOnEtcd => "server on etcd",
+            Self::Agent => "agent",
+        }
+    }
+
+    pub fn of(directory: &Path) -> Option<Self> {
+        let text = std::fs::read_to_string(directory.join(ROLE_FILE)).unwrap_or_default();
+        let recorded = [Self::ServerOnEtcd, Self::Agent].into_iter().find(|role| role.name() == text.trim());
+        recorded.or(directory.join(STORE).exists().then_some(Self::Server))
+    }
+
+    pub fn check(self, directory: &Path) -> anyhow::Result<()> {
+        let (path, former) = (directory.display(), Self::of(directory).unwrap_or(self));
+        match (former, self) {
+            (Self::Server, Self::ServerOnEtcd) => Ok(()),
+            (Self::ServerOnEtcd, Self::Server) => bail!("the cluster of {path} is in etcd; pass --etcd"),
+            _ if former == self => Ok(()),
+            _ => {
+                bail!("{path} is the data directory of another role, {}; choose another with --data-dir", former.name())
+            }
+        }
+    }
+
+    pub fn record(self, directory: &Path) -> anyhow::Result<()> {
+        if Self::of(directory) == Some(self) {
+            return Ok(());
+        }
+        let file = directory.join(ROLE_FILE);
+        write_private(&file, format!("{}\n", self.name()).as_bytes())
+            .with_context(|| format!("cannot write {}", file.display()))
+    }
+}
 
 /// The absolute path of the directory that a user named, or of the default one.
 pub fn locate(given: Option<PathBuf>) -> anyhow::Result<PathBuf> {
@@ -40,6 +87,10 @@ fn check_format(directory: &Path) -> anyhow::Result<()> {
         ),
         Err(_) => bail!("{} does not hold a format number; is this Skerry's data directory?", file.display()),
     }
+}
+
+pub fn is_in_use(directory: &Path) -> bool {
+    File::open(directory).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 /// Makes the directory if need be, and keeps other servers out of it while the returned file is open.

@@ -1,11 +1,17 @@
 //! A whole Kubernetes cluster in one binary. This crate holds only flags and wiring.
 #![forbid(unsafe_code)]
 
+mod agent;
+mod components;
 mod connection;
 mod console;
 mod data_dir;
+mod flags;
 mod image;
+mod node;
 mod server;
+mod snapshot;
+mod token;
 mod tree;
 
 use std::io::IsTerminal;
@@ -33,6 +39,13 @@ struct Cli {
 enum Command {
     /// Run a control plane and a node
     Server(Box<server::Options>),
+    /// Run a node of a cluster whose servers are elsewhere
+    Agent(Box<agent::Options>),
+    /// Manage the tokens with which machines join
+    Token(token::Options),
+    /// Save or restore the whole cluster
+    #[command(subcommand)]
+    Snapshot(snapshot::Command),
     /// Print a link that signs in to the web console
     Console(connection::Connection),
     /// Manage the node's container images
@@ -63,6 +76,9 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     let data_dir = data_dir::locate(cli.data_dir)?;
     match cli.command {
         Command::Server(options) => server::run(&options, &data_dir),
+        Command::Agent(options) => agent::run(&options, &data_dir),
+        Command::Token(options) => token::run(&options, &data_dir),
+        Command::Snapshot(command) => snapshot::run(&command, &data_dir),
         Command::Console(connection) => console::run(&connection, &data_dir),
         Command::Image(command) => image::run(command, &data_dir),
         Command::Tree(options) => tree::run(&options, &data_dir),

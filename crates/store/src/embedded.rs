@@ -12,7 +12,7 @@ use futures::future::{self, BoxFuture};
 use redb::backends::FileBackend;
 use redb::{Database, ReadableDatabase, ReadableTable, Table, TableDefinition, TableError};
 
-use crate::{Change, Error, Follower, MAX_VALUE_BYTES, Revision, Store, Write};
+use crate::{Change, Error, Follower, Revision, Snapshot, Store, Write, prefix_end};
 
 type Entry = (Revision, &'static [u8]);
 
@@ -43,6 +43,7 @@ type Reply<T> = oneshot::Sender<Result<T, Error>>;
 enum Request {
     Follow(Arc<dyn Follower>, Reply<()>),
     Commit(Write, Reply<Revision>),
+    Restore(Snapshot, Reply<()>),
     Close,
 }
 
@@ -77,14 +78,18 @@ impl Store for EmbeddedStore {
     }
 
     fn commit(&self, write: Write) -> BoxFuture<'_, Result<Revision, Error>> {
-        match write.value.as_ref().map_or(0, Bytes::len) {
-            size if size > MAX_VALUE_BYTES => Box::pin(future::err(Error::TooLarge(size))),
-            _ => self.ask(|reply| Request::Commit(write, reply)),
+        match write.check_size() {
+            Err(error) => Box::pin(future::err(error)),
+            Ok(()) => self.ask(|reply| Request::Commit(write, reply)),
         }
     }
 
     fn catch_up(&self) -> BoxFuture<'_, Result<(), Error>> {
         Box::pin(future::ok(()))
+    }
+
+    fn restore(&self, snapshot: Snapshot) -> BoxFuture<'_, Result<(), Error>> {
+        self.ask(|reply| Request::Restore(snapshot, reply))
     }
 }
 
@@ -110,6 +115,7 @@ impl Writer {
                 match request {
                     Request::Commit(write, reply) => batch.push((write, reply)),
                     Request::Follow(follower, reply) => drop(reply.send(self.follow(follower).map_err(unavailable))),
+                    Request::Restore(snapshot, reply) => drop(reply.send(self.restore(&snapshot).map_err(unavailable))),
                     Request::Close => open = false,
                 }
             }
@@ -125,6 +131,21 @@ impl Writer {
         }
         self.follower = Some(follower);
         Ok(())
+    }
+
+    fn restore(&mut self, snapshot: &Snapshot) -> Result<(), redb::Error> {
+        let transaction = self.database.begin_write()?;
+        transaction.delete_table(ENTRIES)?;
+        {
+            let (mut entries, mut counters) = (transaction.open_table(ENTRIES)?, transaction.open_table(COUNTERS)?);
+            let revision = snapshot.next_revision(last_revision(&counters)?);
+            for (key, value) in &snapshot.entries {
+                entries.insert(key.as_str(), (revision, value.as_ref()))?;
+            }
+            counters.insert(LAST_REVISION, revision)?;
+        }
+        transaction.commit()?;
+        self.follower.clone().map_or(Ok(()), |follower| self.follow(follower))
     }
 
     fn commit(&self, batch: Vec<(Write, Reply<Revision>)>) {
@@ -183,7 +204,11 @@ impl Writer {
 fn apply(entries: &mut Table<'_, &str, Entry>, write: &Write, revision: Revision) -> Result<bool, redb::Error> {
     let guards = write.guards.iter().map(|(key, revision)| (key, Some(*revision)));
     for (key, expected) in guards.chain([(&write.key, write.expected)]) {
-        if entries.get(key.as_str())?.map(|entry| entry.value().0) != expected {
+        let holds = match key.ends_with('/') {
+            true => newest_below(entries, key)? <= expected,
+            false => entries.get(key.as_str())?.map(|entry| entry.value().0) == expected,
+        };
+        if !holds {
             return Ok(false);
         }
     }
@@ -192,6 +217,12 @@ fn apply(entries: &mut Table<'_, &str, Entry>, write: &Write, revision: Revision
         None => entries.remove(write.key.as_str())?,
     };
     Ok(true)
+}
+
+fn newest_below(entries: &Table<'_, &str, Entry>, prefix: &str) -> Result<Option<Revision>, redb::Error> {
+    entries
+        .range(prefix..prefix_end(prefix).as_str())?
+        .try_fold(None, |newest, entry| Ok(newest.max(Some(entry?.1.value().0))))
 }
 
 fn last_revision(counters: &impl ReadableTable<&'static str, Revision>) -> Result<Revision, redb::Error> {

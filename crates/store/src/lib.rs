@@ -5,6 +5,8 @@
 #![forbid(unsafe_code)]
 
 mod embedded;
+mod etcd;
+mod snapshot;
 
 #[cfg(test)]
 mod contract;
@@ -15,6 +17,8 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 
 pub use embedded::{EmbeddedStore, OpenError};
+pub use etcd::{EtcdConfig, EtcdStore};
+pub use snapshot::{MAX_SNAPSHOT_BYTES, Snapshot, SnapshotError};
 
 /// Counts the commits of a store. Every commit has its own, and none is used twice.
 pub type Revision = u64;
@@ -32,11 +36,15 @@ pub trait Store: Send + Sync {
 
     /// Returns once the follower has seen every commit that anyone was told of before the call.
     fn catch_up(&self) -> BoxFuture<'_, Result<(), Error>>;
+
+    /// Replaces everything, at once, under revisions above all that the store or the snapshot's source has used.
+    /// When this returns, the follower has been given the new contents.
+    fn restore(&self, snapshot: Snapshot) -> BoxFuture<'_, Result<(), Error>>;
 }
 
 /// Receives a store's contents. Calls come one at a time, and hold up later commits.
 pub trait Follower: Send + Sync {
-    /// Everything that the store held at `revision`.
+    /// Everything that the store held at `revision`. It comes again after a restore, and where changes were missed.
     fn snapshot(&self, revision: Revision, entries: Vec<Change>);
 
     /// Durable changes, in the order of their revisions.
@@ -58,8 +66,24 @@ pub struct Write {
     pub expected: Option<Revision>,
     /// `None` deletes the key.
     pub value: Option<Bytes>,
-    /// Other keys that must still have these revisions.
+    /// Other keys that must still have these revisions. One that ends in `/` stands for all that start with it,
+    /// of which none may be newer.
     pub guards: Vec<(String, Revision)>,
+}
+
+impl Write {
+    fn check_size(&self) -> Result<(), Error> {
+        match self.value.as_ref().map_or(0, Bytes::len) {
+            size if size > MAX_VALUE_BYTES => Err(Error::TooLarge(size)),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The first key after all that start with `prefix`, which ends in `/`.
+fn prefix_end(prefix: &str) -> String {
+    // `0` follows `/` in ASCII.
+    format!("{}0", &prefix[..prefix.len() - 1])
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

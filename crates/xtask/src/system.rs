@@ -41,6 +41,8 @@ pub const TESTS: &[Package] = &[
     ("apache2-utils", "/usr/bin/htpasswd"),
     ("chromium", "/usr/bin/chromium"),
     ("docker-registry", "/usr/bin/docker-registry"),
+    ("etcd-client", "/usr/bin/etcdctl"),
+    ("etcd-server", "/usr/bin/etcd"),
     ("fonts-dejavu-core", "/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf"),
     ("openssh-client", "/usr/bin/ssh"),
     ("openssh-server", "/usr/sbin/sshd"),
@@ -85,8 +87,10 @@ fn install(packages: &[&str]) -> Result<()> {
     };
     run(apt().arg("update"))?;
     run(apt().args(["install", "--no-install-recommends"]).args(packages))?;
-    // These packages start a server on every address, which nobody asked for: tests run their own.
-    for (package, service) in [("docker-registry", "docker-registry"), ("openssh-server", "ssh")] {
+    // These packages start a server, which nobody asked for: tests run their own.
+    for (package, service) in
+        [("docker-registry", "docker-registry"), ("etcd-server", "etcd"), ("openssh-server", "ssh")]
+    {
         if packages.contains(&package) && Path::new("/run/systemd/system").exists() {
             run(as_root("systemctl").args(["disable", "--now", service]))?;
         }

@@ -3,6 +3,8 @@
 mod classes;
 mod definitions;
 mod namespaces;
+mod node_writes;
+mod pod_ranges;
 mod pods;
 mod presets;
 mod services;
@@ -20,6 +22,15 @@ use crate::call::Call;
 use crate::catalog::{DEFINITIONS, Served};
 use crate::error::Result;
 
+/// What must hold until an object's share is committed.
+#[derive(Default)]
+pub struct Allocation<'a> {
+    /// Fails the commit if another server has allocated meanwhile.
+    pub guard: Option<(String, Revision)>,
+    /// Spares the writers of this server that race.
+    _turn: Option<MutexGuard<'a, ()>>,
+}
+
 /// Checks that a new object has a place, and completes it. Returns the keys and revisions in the
 /// store that must still hold when it is committed.
 pub fn admit_new(call: &Call, object: &mut Value) -> Result<Vec<(String, Revision)>> {
@@ -35,12 +46,13 @@ pub fn admit_new(call: &Call, object: &mut Value) -> Result<Vec<(String, Revisio
     Ok(guards)
 }
 
-/// Gives an object its share of what the cluster has only once. The lock must be held until the commit.
-pub async fn allocate<'a>(call: &'a Call, new: &mut Value, old: Option<&Value>) -> Result<Option<MutexGuard<'a, ()>>> {
-    if !call.served().is("", "services") {
-        return Ok(None);
+/// Gives an object its share of what the cluster has only once.
+pub async fn allocate<'a>(call: &'a Call, new: &mut Value, old: Option<&Value>) -> Result<Allocation<'a>> {
+    match call.served().collection.name.as_str() {
+        "services" => call.cluster.services.allocate(call.served(), new, old).await,
+        "nodes" => pod_ranges::allocate(call, new, old),
+        _ => Ok(Allocation::default()),
     }
-    call.cluster.services.allocate(call.served(), new, old).await
 }
 
 /// Judges an object that is complete and valid.
@@ -48,6 +60,7 @@ pub fn validate(call: &Call, change: Change<'_>) -> Result<()> {
     if call.served().is("scheduling.k8s.io", "priorityclasses") {
         classes::check_single_default_priority(call, change.new)?;
     }
+    node_writes::check(call, change)?;
     escalation::check(call, change)
 }
 

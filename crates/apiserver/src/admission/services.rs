@@ -8,8 +8,9 @@ use ipnet::Ipv4Net;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use skerry_schema::field::{FieldErrors, Path};
-use tokio::sync::{Mutex, MutexGuard};
+use tokio::sync::Mutex;
 
+use super::Allocation;
 use crate::catalog::Served;
 use crate::error::{ApiError, Result};
 use crate::storage::Span;
@@ -76,22 +77,19 @@ impl ServiceAllocator {
         (self.range.network().to_bits() + 1).into()
     }
 
-    pub async fn allocate(
-        &self,
-        served: &Served,
-        new: &mut Value,
-        old: Option<&Value>,
-    ) -> Result<Option<MutexGuard<'_, ()>>> {
+    pub async fn allocate(&self, served: &Served, new: &mut Value, old: Option<&Value>) -> Result<Allocation<'_>> {
         if new["spec"]["type"] == "ExternalName" || old.is_some_and(|old| old["spec"] == new["spec"]) {
-            return Ok(None);
+            return Ok(Allocation::default());
         }
         let lock = self.choosing.lock().await;
+        let guard = served.collection.unchanged_since(served.collection.last_change());
         let (mut addresses, mut ports) = self.pools(served, &new["metadata"]);
         let (spec, errors) = (&mut new["spec"], &mut FieldErrors::default());
         check_families(spec, errors);
         self.assign_address(spec, &mut addresses, errors);
         assign_ports(spec, &mut ports, errors);
-        ApiError::check(served.wire.subject(new["metadata"]["name"].text()), errors).map(|()| Some(lock))
+        ApiError::check(served.wire.subject(new["metadata"]["name"].text()), errors)?;
+        Ok(Allocation { guard: Some(guard), _turn: Some(lock) })
     }
 
     /// What the other Services hold.

@@ -11,6 +11,7 @@ use x509_parser::prelude::{FromDer, X509Certificate};
 use super::throttle::Throttle;
 use super::{Delegations, ISSUER, Sessions, Tokens, User};
 use crate::error::{ApiError, Result};
+use crate::fleet::{IDENTITY, fingerprint};
 
 pub struct Authenticator {
     admin_token: String,
@@ -33,7 +34,10 @@ impl Certificate {
         let (_, certificate) = X509Certificate::from_der(der).ok()?;
         let subject = certificate.subject();
         let groups: Vec<&str> = subject.iter_organization().filter_map(|group| group.as_str().ok()).collect();
-        let holder = User::authenticated(subject.iter_common_name().next()?.as_str().ok()?, &groups);
+        let mut holder = User::authenticated(subject.iter_common_name().next()?.as_str().ok()?, &groups);
+        if holder.node().is_some() {
+            holder.extra.insert(IDENTITY.to_owned(), vec![fingerprint(certificate.public_key().raw)]);
+        }
         // "Never" is written as the last second of 9999, which is past the last timestamp.
         let expiry = Timestamp::from_second(certificate.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX);
         Some(Self { holder: Arc::new(holder), expiry })

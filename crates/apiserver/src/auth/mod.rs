@@ -4,6 +4,7 @@ mod authenticate;
 mod delegations;
 pub mod escalation;
 mod impersonation;
+pub mod node_rights;
 mod rbac;
 pub mod roles;
 mod rule;

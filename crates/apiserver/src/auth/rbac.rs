@@ -6,9 +6,10 @@ use http::StatusCode;
 use serde::Deserialize;
 
 use super::User;
+use super::node_rights::NodeRights;
 use super::rule::{Action, Rule, Thing};
 use super::user::MASTERS;
-use crate::catalog::collection_name;
+use crate::catalog::{Served, collection_name};
 use crate::error::{ApiError, Result, Subject};
 use crate::storage::{Cache, Collection, Object, Span, object_key};
 
@@ -19,6 +20,7 @@ pub struct Rbac {
     cluster_bindings: Arc<Collection>,
     roles: Arc<Collection>,
     bindings: Arc<Collection>,
+    nodes: NodeRights,
 }
 
 #[derive(Deserialize)]
@@ -66,13 +68,14 @@ impl Reference {
 }
 
 impl Rbac {
-    pub fn new(cache: &Cache) -> Self {
+    pub fn new(cache: &Arc<Cache>, pods: Arc<Served>) -> Self {
         let collection = |plural| cache.collection(&collection_name(GROUP, plural));
         Self {
             cluster_roles: collection("clusterroles"),
             cluster_bindings: collection("clusterrolebindings"),
             roles: collection("roles"),
             bindings: collection("rolebindings"),
+            nodes: NodeRights { cache: cache.clone(), pods },
         }
     }
 
@@ -94,7 +97,9 @@ impl Rbac {
 
     pub fn allows(&self, user: &User, action: &Action<'_>) -> bool {
         let allows = |role: Role| role.rules().iter().any(|rule| rule.allows(action));
-        user.is_in(MASTERS) || self.roles_of(user, action.namespace).any(allows)
+        user.is_in(MASTERS)
+            || user.node().is_some_and(|node| self.nodes.allows(node, action))
+            || self.roles_of(user, action.namespace).any(allows)
     }
 
     pub fn require(&self, user: &User, action: &Action<'_>) -> Result<()> {

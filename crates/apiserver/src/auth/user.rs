@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 /// The group whose members may do everything.
 pub const MASTERS: &str = "system:masters";
 pub const AUTHENTICATED: &str = "system:authenticated";
-/// The node that runs in the server's own process.
-pub const EMBEDDED_NODES: &str = "system:skerry:embedded-nodes";
+pub const NODES: &str = "system:nodes";
 
 /// Serialises as the API's UserInfo.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +32,11 @@ impl User {
     /// The namespace and name of the service account that this is.
     pub fn service_account(&self) -> Option<(&str, &str)> {
         self.username.strip_prefix("system:serviceaccount:")?.split_once(':')
+    }
+
+    /// The name of the node that this is.
+    pub fn node(&self) -> Option<&str> {
+        self.username.strip_prefix("system:node:").filter(|name| !name.is_empty() && self.is_in(NODES))
     }
 
     pub fn service_account_groups(namespace: &str) -> [String; 2] {
@@ -68,7 +72,7 @@ impl Component<'_> {
             Self::Scheduler => User::authenticated("system:kube-scheduler", &[]),
             Self::Network => User::authenticated("system:skerry:network", &[]),
             Self::Applications => User::authenticated("system:skerry:applications", &[]),
-            Self::Node(name) => User::authenticated(&format!("system:node:{name}"), &["system:nodes", EMBEDDED_NODES]),
+            Self::Node(name) => User::authenticated(&format!("system:node:{name}"), &[NODES]),
         }
     }
 

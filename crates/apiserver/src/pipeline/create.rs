@@ -58,9 +58,10 @@ impl Write<'_> {
         let served = self.served();
         self.call.place(&mut object)?;
         let name = object["metadata"]["name"].text().to_owned();
-        let guards = admission::admit_new(self.call, &mut object)?;
+        let mut guards = admission::admit_new(self.call, &mut object)?;
         self.initialize(&mut object);
-        let _allocation = admission::allocate(self.call, &mut object, None).await?;
+        let allocation = admission::allocate(self.call, &mut object, None).await?;
+        guards.extend(allocation.guard.clone());
         self.normalize(&mut object)?;
         self.check(&object, None)?;
         if let Ok(existing) = served.find(self.call.namespace(), &name) {

@@ -88,7 +88,7 @@ impl Write<'_> {
         let mut new = self.resolve(proposal, Some(old))?;
         inherit_metadata(&mut new["metadata"], &old["metadata"]);
         self.part.prepare(served, &mut new, old);
-        let _allocation = admission::allocate(self.call, &mut new, Some(old)).await?;
+        let allocation = admission::allocate(self.call, &mut new, Some(old)).await?;
         self.normalize(&mut new)?;
         if self.part != Part::Status && strategy.traits().has_generation && strategy.is_new_generation(&new, old) {
             new["metadata"]["generation"] =
@@ -96,7 +96,8 @@ impl Write<'_> {
         }
         self.check(&new, Some(old))?;
         managed::keep_times_if_unchanged(old, &mut new);
-        let (stored, commit) = (Object::encode(&new), Commit::replacing(self.call, current, self.options.dry_run));
+        let (stored, mut commit) = (Object::encode(&new), Commit::replacing(self.call, current, self.options.dry_run));
+        commit.guards.extend(allocation.guard.clone());
         if is_released(served, &new) {
             commit.remove(stored).await
         } else if current.is_stored_as(&stored) {

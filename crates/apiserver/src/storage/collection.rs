@@ -102,6 +102,11 @@ impl Collection {
         format!("{}/{key}", self.name)
     }
 
+    /// The guard that fails a write if any object here has been written since `revision`.
+    pub fn unchanged_since(&self, revision: Revision) -> (String, Revision) {
+        (self.store_key(""), revision)
+    }
+
     pub fn get(&self, key: &str) -> Option<Arc<Object>> {
         self.state.read().objects.get(key).cloned()
     }
@@ -148,9 +153,10 @@ impl Collection {
         self.changed.subscribe()
     }
 
-    pub(super) fn load(&self, key: &str, revision: Revision, stored: Bytes) {
-        let object = Object::new(key.into(), revision, stored);
-        self.state.write().objects.insert(object.key.clone(), Arc::new(object));
+    /// Starts over at `revision`, without a history.
+    pub(super) fn load(&self, objects: Vec<Object>, revision: Revision) {
+        let objects = objects.into_iter().map(|object| (object.key.clone(), Arc::new(object))).collect();
+        *self.state.write() = State { objects, history: VecDeque::new(), oldest: revision };
     }
 
     /// Records a change, and returns the bytes that only its history entry now keeps in memory.

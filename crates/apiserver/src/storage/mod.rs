@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use parking_lot::Mutex;
-use skerry_store::{Change, Follower, Revision};
+use skerry_store::{Change, Follower, Revision, Snapshot};
+use tokio::sync::watch;
 
 pub use collection::{Collection, Event, Span};
 pub use object::{Index, Object, Parts, write_json};
@@ -26,6 +27,7 @@ pub struct Cache {
     /// The revision of the snapshot, before which there is no history.
     first_revision: AtomicU64,
     ledger: Mutex<Ledger>,
+    reloads: watch::Sender<()>,
 }
 
 /// Every remembered change of every collection, oldest first.
@@ -53,10 +55,29 @@ impl Cache {
 
     /// The number of objects in each collection that has any.
     pub fn counts(&self) -> Vec<(String, usize)> {
-        let collections: Vec<_> = self.collections.lock().values().cloned().collect();
+        let collections = self.all();
         let counts =
             collections.iter().map(|collection| (collection.name.clone(), collection.list(&Span::ALL).0.len()));
         counts.filter(|(_, count)| *count > 0).collect()
+    }
+
+    /// Everything, as of one revision.
+    pub fn dump(&self) -> Snapshot {
+        let (_no_changes, mut entries) = (self.ledger.lock(), std::collections::BTreeMap::new());
+        for collection in self.all() {
+            let objects = collection.list(&Span::ALL).0;
+            entries.extend(objects.iter().map(|object| (collection.store_key(&object.key), object.stored().clone())));
+        }
+        Snapshot { revision: self.revision(), entries }
+    }
+
+    /// Ticks when the contents have been replaced.
+    pub fn reloads(&self) -> watch::Receiver<()> {
+        self.reloads.subscribe()
+    }
+
+    fn all(&self) -> Vec<Arc<Collection>> {
+        self.collections.lock().values().cloned().collect()
     }
 
     pub fn revision(&self) -> Revision {
@@ -66,13 +87,21 @@ impl Cache {
 
 impl Follower for Cache {
     fn snapshot(&self, revision: Revision, entries: Vec<Change>) {
+        let mut ledger = self.ledger.lock();
+        *ledger = Ledger::default();
         self.first_revision.store(revision, Ordering::Release);
-        self.revision.store(revision, Ordering::Release);
-        for entry in entries {
-            if let (Some((collection, key)), Some(stored)) = (entry.key.split_once('/'), entry.value) {
-                self.collection(collection).load(key, entry.revision, stored);
-            }
+        let objects = entries.into_iter().filter_map(|entry| {
+            let (collection, key) = entry.key.split_once('/')?;
+            Some((self.collection(collection).name.clone(), Object::new(key.into(), entry.revision, entry.value?)))
+        });
+        let (mut objects, collections) = (objects.into_group_map(), self.all());
+        for collection in &collections {
+            collection.load(objects.remove(&collection.name).unwrap_or_default(), revision);
         }
+        // Raised last: whatever was listed meanwhile has the old revision, from which no watch can go on.
+        self.revision.store(revision, Ordering::Release);
+        collections.iter().for_each(|collection| collection.wake_watchers());
+        self.reloads.send_replace(());
     }
 
     fn changes(&self, changes: Vec<Change>) {

@@ -88,6 +88,10 @@ impl Object {
         Bytes::copy_from_slice(&out)
     }
 
+    pub fn stored(&self) -> &Bytes {
+        &self.stored
+    }
+
     pub fn size(&self) -> usize {
         self.stored.len()
     }

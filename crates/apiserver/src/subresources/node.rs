@@ -4,7 +4,6 @@ use http::StatusCode;
 use http::header::{CONNECTION, UPGRADE};
 use itertools::Itertools;
 use serde_json::Value;
-use tower::ServiceExt;
 
 use crate::call::Call;
 use crate::cluster::Cluster;
@@ -14,9 +13,7 @@ use crate::wire::{Request, Response, read_body};
 
 /// The answer of the node called `node`. Its refusals, which are plain text, become errors.
 pub async fn ask(cluster: &Cluster, node: &str, request: Request) -> Result<Response> {
-    let routes = cluster.nodes.read().get(node).cloned();
-    let routes = routes.ok_or_else(|| ApiError::unavailable(format!("node {node:?} is not connected")))?;
-    let Ok(answer) = routes.oneshot(request).await;
+    let answer = cluster.nodes.send(node, request).await?;
     let code = answer.status();
     if code.is_success() || code == StatusCode::SWITCHING_PROTOCOLS {
         return Ok(answer);

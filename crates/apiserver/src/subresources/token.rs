@@ -43,6 +43,10 @@ pub fn handle(call: &Call, body: &[u8]) -> Result<Response> {
     if let Some(target) = Some(&spec["boundObjectRef"]).filter(|target| !target.is_null()) {
         bind(call, &mut grant, target)?;
     }
+    if call.user.node().is_some_and(|node| grant.pod.is_none() || grant.node.as_ref().is_none_or(|it| it.name != node))
+    {
+        return Err(ApiError::forbidden(call.subject(), "a node gets only tokens that are bound to its own pods"));
+    }
     let audiences = spec["audiences"].items().iter().map(|audience| audience.text().to_owned()).collect();
     let now = Timestamp::now();
     let expiry = now + SignedDuration::from_secs(seconds);

@@ -1,6 +1,6 @@
 //! The objects that every cluster has. They are applied at each start, which restores any that are missing.
 
-use std::net::{Ipv4Addr, SocketAddrV4};
+use std::net::Ipv4Addr;
 
 use futures::future::try_join_all;
 use http::Method;
@@ -34,32 +34,32 @@ pub async fn create_defaults(server: &Server) -> Result<(), StartError> {
     apply_all(server, &objects).await
 }
 
-/// Makes the `kubernetes` Service at `address` lead to `endpoint`.
-pub async fn publish_endpoint(server: &Server, address: Ipv4Addr, endpoint: SocketAddrV4) -> Result<(), StartError> {
+/// Makes the `kubernetes` Service lead to these servers.
+pub async fn publish_endpoints(server: &Server, addresses: &[Ipv4Addr], port: u16) -> Result<(), StartError> {
+    let address = server.cluster.services.first_address();
+    let each = |entry: fn(&Ipv4Addr) -> Value| Value::from_iter(addresses.iter().map(entry));
     let metadata = |labels: Value| json!({"name": "kubernetes", "namespace": "default", "labels": labels});
     let service = json!({
         "apiVersion": "v1",
         "kind": "Service",
         "metadata": metadata(json!({"component": "apiserver", "provider": "kubernetes"})),
-        "spec": {"clusterIP": address, "ports": [{"name": "https", "port": 443, "targetPort": endpoint.port()}]},
+        "spec": {"clusterIP": address, "ports": [{"name": "https", "port": 443, "targetPort": port}]},
     });
     let slice = json!({
         "apiVersion": "discovery.k8s.io/v1",
         "kind": "EndpointSlice",
         "metadata": metadata(json!({"kubernetes.io/service-name": "kubernetes"})),
         "addressType": "IPv4",
-        "endpoints": [{"addresses": [endpoint.ip()], "conditions": {"ready": true}}],
-        "ports": [{"name": "https", "port": endpoint.port()}],
+        "endpoints": each(|address| json!({"addresses": [address], "conditions": {"ready": true}})),
+        "ports": [{"name": "https", "port": port}],
     });
     let endpoints = json!({
         "apiVersion": "v1",
         "kind": "Endpoints",
         "metadata": metadata(json!({"endpointslice.kubernetes.io/skip-mirror": "true"})),
-        "subsets": [{"addresses": [{"ip": endpoint.ip()}], "ports": slice["ports"]}],
+        "subsets": [{"addresses": each(|address| json!({"ip": address})), "ports": slice["ports"]}],
     });
-    // No pod can reach a loopback address, and no EndpointSlice may hold one.
-    let is_reachable = !endpoint.ip().is_loopback() && !endpoint.ip().is_unspecified();
-    apply_all(server, &if is_reachable { vec![service, slice, endpoints] } else { vec![service] }).await
+    apply_all(server, &if addresses.is_empty() { vec![service] } else { vec![service, slice, endpoints] }).await
 }
 
 /// Applied together, the objects share one commit.

@@ -14,23 +14,41 @@ use serde_json::Value;
 use skerry_store::Revision;
 use tokio::sync::watch;
 
-use crate::Server;
 use crate::auth::Component;
 use crate::error::{ApiError, Result};
 use crate::storage::{Collection, Object, Span};
 use crate::value::ValueExt;
 use crate::wire::{MERGE_PATCH, read_body};
+use crate::{LocalConnection, Server};
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 pub async fn run(server: Server) {
-    tokio::join!(definitions::run(&server), token_secrets::run(&server));
+    tokio::join!(definitions::run(&server), token_secrets::run(&server), restore_defaults(&server));
 }
 
-async fn send(server: &Server, method: Method, uri: &str, content_type: &str, body: &Value) -> Result<()> {
+/// A snapshot may come from an older release.
+async fn restore_defaults(server: &Server) {
+    let mut reloads = server.cluster.cache.reloads();
+    while reloads.changed().await.is_ok() {
+        bootstrap::create_defaults(server).await.unwrap_or_else(|error| tracing::warn!("{error}"));
+    }
+}
+
+pub async fn send(server: &Server, method: Method, uri: &str, content_type: &str, body: &Value) -> Result<()> {
+    send_as(&server.local(Component::ApiServer), method, uri, content_type, body).await
+}
+
+pub async fn send_as(
+    sender: &LocalConnection,
+    method: Method,
+    uri: &str,
+    content_type: &str,
+    body: &Value,
+) -> Result<()> {
     let request = http::Request::builder().method(method).uri(uri).header(header::CONTENT_TYPE, content_type);
     let request = request.body(Body::from(body.to_string())).map_err(ApiError::internal)?;
-    let response = server.local(Component::ApiServer).send(request).await;
+    let response = sender.send(request).await;
     let code = response.status();
     if code.is_success() {
         return Ok(());
@@ -40,7 +58,7 @@ async fn send(server: &Server, method: Method, uri: &str, content_type: &str, bo
 }
 
 /// Changes `object` unless it has changed meanwhile, in which case its follower hears of it again.
-async fn patch(server: &Server, uri: &str, object: &Object, mut patch: Value) -> Result<()> {
+pub async fn patch(server: &Server, uri: &str, object: &Object, mut patch: Value) -> Result<()> {
     patch["metadata"]["resourceVersion"] = object.revision.to_string().into();
     match send(server, Method::PATCH, uri, MERGE_PATCH, &patch).await {
         Err(error) if matches!(error.code, StatusCode::CONFLICT | StatusCode::NOT_FOUND) => Ok(()),

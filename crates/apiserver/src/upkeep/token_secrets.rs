@@ -53,7 +53,7 @@ async fn fill(server: &Server, secret: &Object) -> Result<()> {
     let grant = Grant { secret: Some(Reference::to(secret)?), ..Grant::new(&account)? };
     let annotations = json!({ACCOUNT_UID: grant.serviceaccount.uid});
     let token = server.cluster.authenticator.tokens.issue(grant, vec![ISSUER.to_owned()], Timestamp::now(), None)?;
-    let data = [("token", token.as_str()), ("ca.crt", &server.authority_pem), ("namespace", secret.namespace())];
+    let data = [("token", token.as_str()), ("ca.crt", server.pki.authority_pem()), ("namespace", secret.namespace())];
     let data: Value = data.into_iter().map(|(key, text)| (key, BASE64_STANDARD.encode(text))).collect();
     let uri = format!("/api/v1/namespaces/{}/secrets/{}", secret.namespace(), secret.name());
     patch(server, &uri, secret, json!({"metadata": {"annotations": annotations}, "data": data})).await

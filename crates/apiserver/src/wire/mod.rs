@@ -7,6 +7,7 @@ mod query;
 mod render;
 mod table;
 mod target;
+mod upgrade;
 mod warnings;
 
 pub use body::{FieldValidation, Reader, read_body};
@@ -15,6 +16,7 @@ pub use media::{APPLY_PATCH, Accepted, Encoding, JSON_PATCH, MERGE_PATCH, STRATE
 pub use query::Query;
 pub use render::{Format, Renderer};
 pub use target::Target;
+pub use upgrade::join_upgrades;
 pub use warnings::Warnings;
 
 pub type Request = http::Request<axum::body::Body>;

@@ -105,7 +105,7 @@ impl Delivery {
     }
 
     /// Gives the application a tree from its last status, until its manifests are in.
-    pub(super) fn declare_recorded(&self, app: &Application, memory: &Memory, project: &Arc<Project>, object: &Value) {
+    pub(crate) fn declare_recorded(&self, app: &Application, memory: &Memory, project: &Arc<Project>, object: &Value) {
         let recorded = object.list("status.resources").iter().flat_map(ResourceStatus::deserialize);
         let roots = recorded.filter(|one| !one.requires_pruning).map(|one| (one.id(), one.version.into()));
         self.declare(app, memory, project, roots.collect());

@@ -7,6 +7,7 @@ use skerry_schema::names;
 use crate::resource::{Change, Resource, Traits};
 use crate::toolkit::table::{AGE, NAME, or};
 use crate::toolkit::{Column, Field, Json, Kind, Row, applicable};
+use crate::{SELECTED_NODE, STORAGE_NODE_FIELD};
 use crate::{labels, quantities};
 
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
@@ -61,6 +62,9 @@ pub fn resource() -> Resource {
         validate_status,
         warnings,
         columns: COLUMNS,
+        computed_selectable: &[(STORAGE_NODE_FIELD, |claim| {
+            claim.at("metadata.annotations")[SELECTED_NODE].as_str().unwrap_or_default().into()
+        })],
         ..Kind::namespaced("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
     }
     .build()

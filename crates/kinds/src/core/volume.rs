@@ -11,6 +11,7 @@ use crate::quantities;
 use crate::resource::{Change, Resource, Traits};
 use crate::toolkit::table::{AGE, NAME, or};
 use crate::toolkit::{Column, Field, Json, Kind, applicable};
+use crate::{STORAGE_NODE_FIELD, VOLUME_HOLDER};
 
 const TRANSITION_TIME: &str = "status.lastPhaseTransitionTime";
 
@@ -55,6 +56,9 @@ pub fn resource() -> Resource {
         validate,
         warnings,
         columns: COLUMNS,
+        computed_selectable: &[(STORAGE_NODE_FIELD, |volume| {
+            volume.at("metadata.annotations")[VOLUME_HOLDER].as_str().unwrap_or_default().into()
+        })],
         ..Kind::cluster_wide("v1", "PersistentVolume", "persistentvolumes")
     }
     .build()

@@ -34,7 +34,7 @@ fn warnings_name_their_fields() {
         (
             "kubevirt.io/v1 VirtualMachine",
             "{spec: {template: {spec: {evictionStrategy: LiveMigrate, domain: {devices: {disks: [{}, {io: native}]}}}}}}",
-            &["spec.template.spec.evictionStrategy", "spec.template.spec.domain.devices.disks.io"],
+            &["spec.template.spec.domain.devices.disks.io"],
         ),
         (
             "kubevirt.io/v1 VirtualMachineInstancePreset",

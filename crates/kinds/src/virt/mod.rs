@@ -4,6 +4,7 @@ mod defaults;
 mod instance;
 mod instancetype;
 mod machine;
+mod migration;
 pub mod preset;
 mod replica_set;
 mod retired;
@@ -23,7 +24,7 @@ pub const RETIRED_VERSION: &str = "kubevirt.io/v1alpha2";
 
 pub(crate) fn resources() -> Vec<Resource> {
     let machines = vec![instance::resource(), preset::resource(), replica_set::resource(), machine::resource()];
-    [machines, instancetype::resources()].concat()
+    [machines, vec![migration::resource()], instancetype::resources()].concat()
 }
 
 fn kind(kind: &'static str, plural: &'static str) -> Kind {

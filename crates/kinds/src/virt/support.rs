@@ -18,6 +18,7 @@ pub const INSTANCE: Support = Support {
     working: &[
         ("", "affinity nodeSelector priorityClassName schedulerName tolerations topologySpreadConstraints"),
         ("", "architecture dnsConfig dnsPolicy hostname startStrategy subdomain terminationGracePeriodSeconds"),
+        ("", "evictionStrategy"),
         ("domain", "chassis clock machine"),
         ("domain.cpu", "cores features model sockets threads"),
         ("domain.devices", "autoattachGraphicsDevice autoattachInputDevice autoattachMemBalloon"),
@@ -41,7 +42,6 @@ pub const INSTANCE: Support = Support {
         ("volumes.persistentVolumeClaim", "claimName readOnly"),
     ],
     ignored: &[
-        ("", "evictionStrategy"),
         ("domain", "ioThreads ioThreadsPolicy"),
         ("domain.clock.timer.hpet", "tickPolicy"),
         ("domain.clock.timer.rtc", "present"),
@@ -64,6 +64,8 @@ pub const MACHINE: Support = Support {
     ],
     ignored: &[("", "updateVolumesStrategy")],
 };
+
+pub const MIGRATION: Support = Support { working: &[("", "addedNodeSelector vmiName")], ignored: &[("", "priority")] };
 
 pub const INSTANCETYPE: Support = Support {
     working: &[
@@ -107,6 +109,7 @@ const FEATURES: &[(&str, &str)] = &[
     ("a probe through the guest agent", "exec guestAgentPing"),
     ("dedicated CPU placement", "dedicatedCpuPlacement dedicatedCPUPlacement isolateEmulatorThread"),
     ("host device passthrough", "hostDevices"),
+    ("migration between clusters", "receive sendTo"),
     ("persistent EFI state", "persistent"),
 ];
 

@@ -32,6 +32,7 @@ use self::secrets::Secrets;
 use self::tls::Certificates;
 use crate::directory::Directory;
 use crate::listener::listen;
+use crate::published::Publishers;
 
 /// The class that the proxy serves, beside Ingresses that name none.
 pub const CLASS: &str = "skerry";
@@ -86,6 +87,7 @@ impl Ingress {
     pub async fn run(self, client: kube::Client, informers: Informers) {
         let ingresses = informers.get::<IngressSummary>();
         let directory = Directory::open(&informers).await;
+        let nodes = Publishers::open(&informers, self.config.node_address).await;
         ingresses.synced().await;
         let api = Api::new(client.clone(), COMPONENT);
         let events = Recorder::new(api.clone(), COMPONENT, "");
@@ -97,7 +99,7 @@ impl Ingress {
         tasks.spawn(secrets.run());
         tasks.spawn(Router::new(proxy.clone(), ingresses.clone(), directory).run());
         tasks.spawn(warnings::report(events, ingresses.clone(), informers.get()));
-        tasks.spawn(status::publish(api, ingresses, self.config.node_address));
+        tasks.spawn(status::publish(api, ingresses, nodes));
         tasks.spawn(proxy.clone().serve(self.http, None));
         tasks.spawn(proxy.serve(self.https, Some(self.acceptor)));
         tasks.join_all().await;

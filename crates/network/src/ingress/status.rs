@@ -1,29 +1,28 @@
 //! Publishes the node's address in the Ingresses that it serves.
 
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::json;
 use skerry_reconcile::{Api, ApiError, Informer, Key, Patch, Projection, Queue};
 
 use super::object::IngressSummary;
+use crate::published::Publishers;
 
 const CONCURRENCY: usize = 4;
 
 struct Publisher {
     api: Api,
     ingresses: Informer<IngressSummary>,
-    entry: Value,
+    nodes: Publishers,
     /// The uids of Ingresses that changed class and still show this node. No others of a foreign class
     /// are touched, since their controller may publish the same address.
     handed_over: Mutex<HashSet<Arc<str>>>,
 }
 
-pub(super) async fn publish(api: Api, ingresses: Informer<IngressSummary>, address: Ipv4Addr) {
-    let publisher =
-        Arc::new(Publisher { api, ingresses, entry: json!({"ip": address}), handed_over: Mutex::default() });
+pub(super) async fn publish(api: Api, ingresses: Informer<IngressSummary>, nodes: Publishers) {
+    let publisher = Arc::new(Publisher { api, ingresses, nodes, handed_over: Mutex::default() });
     let queue = Queue::<Key>::default();
     let (observer, keys) = (publisher.clone(), queue.clone());
     let _subscription = publisher.ingresses.subscribe(move |change| {
@@ -35,6 +34,8 @@ pub(super) async fn publish(api: Api, ingresses: Informer<IngressSummary>, addre
         }
         keys.add(meta.key());
     });
+    let (ingresses, keys) = (publisher.ingresses.clone(), queue.clone());
+    let _nodes = publisher.nodes.subscribe(move || ingresses.list().iter().for_each(|it| keys.add(it.metadata.key())));
     queue.run("ingress status", CONCURRENCY, |key| publisher.clone().reconcile(key)).await;
 }
 
@@ -43,9 +44,11 @@ impl Publisher {
         let Some(ingress) = self.ingresses.get(&key) else { return Ok(()) };
         let (meta, current) = (&ingress.metadata, &ingress.status.load_balancer.ingress);
         let is_handed_over = self.handed_over.lock().contains(&meta.uid);
-        let wanted = match (ingress.is_served(), is_handed_over) {
-            (true, _) => vec![self.entry.clone()],
-            (false, true) => current.iter().filter(|entry| **entry != self.entry).cloned().collect(),
+        let (entry, shown) =
+            (|address| json!({"ip": address}), current.iter().filter_map(|entry| entry["ip"].as_str()));
+        let wanted: Vec<_> = match (ingress.is_served(), is_handed_over) {
+            (true, _) => self.nodes.wanted(shown, true).into_iter().map(entry).collect(),
+            (false, true) => current.iter().filter(|shown| **shown != entry(self.nodes.own)).cloned().collect(),
             (false, false) => return Ok(()),
         };
         if wanted != *current {

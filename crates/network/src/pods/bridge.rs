@@ -18,7 +18,7 @@ use super::PodNetworkError as Error;
 use super::addresses::Addresses;
 use super::links::{Link, Links};
 use super::namespace::{Namespace, enable};
-use crate::config::{BRIDGE, Config, POD_INTERFACE};
+use crate::config::{BRIDGE, Config, OVERLAY, POD_INTERFACE};
 
 const PORT_PREFIX: &str = "skerry-";
 const LATEST_PREFIX: &str = "latest pod address ";
@@ -35,16 +35,24 @@ pub(super) struct Bridge {
 }
 
 impl Bridge {
-    pub fn set_up(config: Config) -> Result<Self, Error> {
+    pub fn set_up(config: Config, node_address: Option<Ipv4Addr>) -> Result<Self, Error> {
         let claim = claim_namespace()?;
         let links = Links::open()?;
         refuse_overlap(&links, &config)?;
-        let uplink = links.uplink()?;
+        let uplink = links.uplink(node_address)?;
+        if let (Some(address), None) = (node_address, &uplink) {
+            return Err(Error::Config(format!("this machine does not have the address {address}")));
+        }
         let gateway = config.gateway();
         // Some clouds' networks carry less than Ethernet does.
         let mtu = uplink.as_ref().map_or(ETHERNET_MTU, |uplink| uplink.mtu.min(ETHERNET_MTU));
         let link = links.ensure_bridge(BRIDGE, gateway, mtu)?;
         disable_ipv6(BRIDGE)?;
+        // A node that joins anew may be given another range.
+        for (_, old) in links.addresses()?.into_iter().filter(|(link, address)| link == BRIDGE && *address != gateway) {
+            links.delete_address(link.index, old)?;
+            links.delete(OVERLAY)?;
+        }
         links.add_address(link.index, gateway, config.pod_cidr.prefix_len())?;
         // The node's own connections are routed before they are translated, so they need a route.
         links.add_link_route(config.service_cidr, link.index, gateway)?;
@@ -150,7 +158,7 @@ fn claim_namespace() -> Result<UnixDatagram, Error> {
 
 /// Taking over a range that the machine already lives in would cut it off.
 fn refuse_overlap(links: &Links, config: &Config) -> Result<(), Error> {
-    for (link, address) in links.addresses()?.into_iter().filter(|(link, _)| link != BRIDGE) {
+    for (link, address) in links.addresses()?.into_iter().filter(|(link, _)| link != BRIDGE && link != OVERLAY) {
         if let Some(range) = [config.pod_cidr, config.service_cidr].into_iter().find(|range| range.contains(&address)) {
             return Err(Error::Config(format!("it needs {range}, but this machine has {address} on {link}")));
         }
@@ -180,7 +188,7 @@ fn recover(links: &Links, bridge: &Link, config: &Config) -> Result<HashMap<Stri
 
 /// Pods have no IPv6 addresses, and each link-local one would flood the bridge with solicitations. One that
 /// comes with the first pod would also make a browser on this machine drop its connections.
-fn disable_ipv6(interface: &str) -> Result<(), Error> {
+pub(crate) fn disable_ipv6(interface: &str) -> Result<(), Error> {
     match enable(&format!("net/ipv6/conf/{interface}/disable_ipv6")) {
         Err(Error::Sysctl { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
         result => result,

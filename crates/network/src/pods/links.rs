@@ -14,6 +14,7 @@ use rtnetlink::sys::protocols::NETLINK_ROUTE;
 use rtnetlink::{AddressMessageBuilder, LinkBridge, LinkBridgePort, LinkUnspec, LinkVeth, RouteMessageBuilder};
 use rustix::io::Errno;
 
+use crate::config::{BRIDGE, OVERLAY};
 use crate::netlink::{Netlink, NetlinkError};
 
 type Result<T> = std::result::Result<T, NetlinkError>;
@@ -55,7 +56,7 @@ pub(crate) struct Uplink {
 
 /// The MAC address that goes with an IP address. Deriving it keeps neighbours' ARP caches right when
 /// an address is reused, and stops the bridge from borrowing the address of a port that may go away.
-fn mac(address: Ipv4Addr) -> Vec<u8> {
+pub(crate) fn mac(address: Ipv4Addr) -> Vec<u8> {
     [[0x0a, 0x53].as_slice(), &address.octets()].concat()
 }
 
@@ -154,6 +155,12 @@ impl Links {
         self.change("add an address", Message::NewAddress(message), NLM_F_CREATE | NLM_F_REPLACE)
     }
 
+    pub fn delete_address(&self, link: u32, address: Ipv4Addr) -> Result<()> {
+        let mut message = AddressMessageBuilder::<Ipv4Addr>::new().index(link).build();
+        message.attributes.push(AddressAttribute::Local(address.into()));
+        self.change("delete an address", Message::DelAddress(message), 0)
+    }
+
     pub fn add_default_route(&self, gateway: Ipv4Addr) -> Result<()> {
         let route = RouteMessageBuilder::<Ipv4Addr>::new().gateway(gateway);
         self.change("add the default route", Message::NewRoute(route.build()), NLM_F_CREATE | NLM_F_REPLACE)
@@ -183,8 +190,20 @@ impl Links {
         }
     }
 
-    /// The source address and MTU of the default route, if there is one.
-    pub fn uplink(&self) -> Result<Option<Uplink>> {
+    /// The link with the address `chosen`. Without a choice, that of the default route, or else the first other one.
+    pub fn uplink(&self, chosen: Option<Ipv4Addr>) -> Result<Option<Uplink>> {
+        if let (None, Some(uplink)) = (chosen, self.default_route()?) {
+            return Ok(Some(uplink));
+        }
+        let fits = |(link, address): &(String, Ipv4Addr)| {
+            chosen.map_or(!["lo", BRIDGE, OVERLAY].contains(&link.as_str()), |chosen| chosen == *address)
+        };
+        let Some((label, address)) = self.addresses()?.into_iter().find(fits) else { return Ok(None) };
+        // A label is the link's name, perhaps with `:` and more.
+        Ok(Some(Uplink { address, mtu: self.get(label.split(':').next().unwrap_or_default())?.mtu }))
+    }
+
+    fn default_route(&self) -> Result<Option<Uplink>> {
         // Only a default route covers an address that is reserved for documentation. No packet is sent.
         let query = RouteMessageBuilder::<Ipv4Addr>::new().destination_prefix(Ipv4Addr::new(203, 0, 113, 1), 32);
         let (mut source, mut link) = (None, None);
@@ -220,7 +239,7 @@ impl Links {
         Ok(links)
     }
 
-    fn change(&self, operation: &'static str, message: Message, flags: u16) -> Result<()> {
+    pub fn change(&self, operation: &'static str, message: Message, flags: u16) -> Result<()> {
         self.0.request(operation, message, flags, drop)
     }
 }

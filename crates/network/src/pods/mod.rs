@@ -4,7 +4,7 @@ pub(crate) mod links;
 pub(crate) mod namespace;
 
 mod addresses;
-mod bridge;
+pub(crate) mod bridge;
 
 use std::io;
 use std::net::Ipv4Addr;
@@ -43,6 +43,11 @@ pub enum PodNetworkError {
     Interrupted(#[from] JoinError),
 }
 
+/// The source address of the machine's default route, or else its first address beside loopback and Skerry's own.
+pub fn machine_address() -> Result<Option<Ipv4Addr>, PodNetworkError> {
+    Ok(links::Links::open()?.uplink(None)?.map(|uplink| uplink.address))
+}
+
 /// The node's bridge and the addresses of its pods. Clones share them.
 ///
 /// Dropping it changes nothing in the kernel: pods keep their network, and the next
@@ -53,8 +58,13 @@ pub struct PodNetwork(Arc<Bridge>);
 impl PodNetwork {
     /// Creates or takes over the bridge, and turns on forwarding and outbound NAT.
     pub async fn set_up(config: Config) -> Result<Self, PodNetworkError> {
+        Self::set_up_at(config, None).await
+    }
+
+    /// As [`Self::set_up`], with a choice of the machine's addresses for the node.
+    pub async fn set_up_at(config: Config, node_address: Option<Ipv4Addr>) -> Result<Self, PodNetworkError> {
         config.validate().map_err(PodNetworkError::Config)?;
-        let bridge = spawn_blocking(move || Bridge::set_up(config)).await??;
+        let bridge = spawn_blocking(move || Bridge::set_up(config, node_address)).await??;
         nft::apply(&table::skeleton(&config)).await?;
         bridge.route_loopback()?;
         Ok(Self(Arc::new(bridge)))
@@ -69,7 +79,7 @@ impl PodNetwork {
         self.0.config.gateway()
     }
 
-    /// The source address of the machine's default route, or else the bridge's.
+    /// The one that was chosen, or the [`machine_address`], or else the bridge's.
     pub fn node_address(&self) -> Ipv4Addr {
         self.0.node_address
     }

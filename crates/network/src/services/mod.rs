@@ -1,7 +1,6 @@
 //! Keeps the nftables rules of Services and host ports equal to the cluster's state.
 
 mod claims;
-mod deletions;
 mod flows;
 pub(crate) mod frontend;
 mod health;
@@ -21,12 +20,13 @@ use skerry_reconcile::{Api, Informers, Recorder};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 
-use self::deletions::Deletions;
 use self::observer::Observer;
 use self::plan::Plan;
 use self::rules::{Changes, Script};
 use self::status::Publisher;
+use crate::deletions::Deletions;
 use crate::nft::{self, NftError};
+use crate::published::Publishers;
 use crate::{Config, DnsEndpoints, table};
 
 const COMPONENT: &str = "service-controller";
@@ -48,7 +48,8 @@ pub struct ServicesConfig {
 pub async fn run(client: kube::Client, informers: Informers, config: ServicesConfig) {
     let api = Api::new(client, COMPONENT);
     let events = Recorder::new(api.clone(), COMPONENT, &config.node_name);
-    let publisher = Arc::new(Publisher::new(api, events.clone(), informers.get(), config.node_address));
+    let nodes = Publishers::open(&informers, config.node_address).await;
+    let publisher = Arc::new(Publisher::new(api, events.clone(), informers.get(), nodes));
     let observer = Observer::open(&informers, events, config.clone()).await;
     tokio::join!(publisher.clone().run(), keep_rules(observer, &publisher, &config.ranges));
 }

@@ -10,6 +10,7 @@ use skerry_reconcile::kinds::Service;
 use skerry_reconcile::{Api, ApiError, Event, Informer, Key, ObjectRef, Patch, Projection, Queue, Recorder};
 
 use super::wishes::is_balanced_here;
+use crate::published::Publishers;
 
 const CONCURRENCY: usize = 4;
 
@@ -17,19 +18,19 @@ pub(super) struct Publisher {
     api: Api,
     events: Recorder,
     services: Informer<Service>,
-    address: Ipv4Addr,
+    nodes: Publishers,
     queue: Queue,
     /// Whether all ports of a Service are served, and the version of it that this was found for.
     findings: Mutex<BTreeMap<Key, (u64, bool)>>,
 }
 
 pub(super) fn shows(service: &Service, address: Ipv4Addr) -> bool {
-    matches!(&*service.status.load_balancer.ingress, [only] if only.ip.parse() == Ok(address))
+    service.status.load_balancer.ingress.iter().any(|entry| entry.ip.parse() == Ok(address))
 }
 
 impl Publisher {
-    pub fn new(api: Api, events: Recorder, services: Informer<Service>, address: Ipv4Addr) -> Self {
-        Self { api, events, services, address, queue: Queue::default(), findings: Mutex::default() }
+    pub fn new(api: Api, events: Recorder, services: Informer<Service>, nodes: Publishers) -> Self {
+        Self { api, events, services, nodes, queue: Queue::default(), findings: Mutex::default() }
     }
 
     /// Call it once the rules are in force, so that whoever waits for the address can connect.
@@ -42,6 +43,9 @@ impl Publisher {
     }
 
     pub async fn run(self: Arc<Self>) {
+        let this = self.clone();
+        let _nodes =
+            self.nodes.subscribe(move || this.findings.lock().keys().for_each(|key| this.queue.add(key.clone())));
         self.queue.run("load balancer status", CONCURRENCY, |key| self.clone().reconcile(key)).await;
     }
 
@@ -53,17 +57,19 @@ impl Publisher {
         else {
             return Ok(());
         };
-        let ingress = match is_served {
-            true if !shows(&service, self.address) => json!([{"ip": self.address, "ipMode": "VIP"}]),
-            false if !service.status.load_balancer.ingress.is_empty() => json!(null),
-            _ => return Ok(()),
-        };
+        let shown = || service.status.load_balancer.ingress.iter().map(|entry| &*entry.ip);
+        let wanted = self.nodes.wanted(shown(), is_served);
+        if shown().map(|address| address.parse().ok()).eq(wanted.iter().copied().map(Some)) {
+            return Ok(());
+        }
+        let ingress = Vec::from_iter(wanted.iter().map(|address| json!({"ip": address, "ipMode": "VIP"})));
+        let ingress = Some(ingress).filter(|ingress| !ingress.is_empty());
         let patch = json!({
             "metadata": {"resourceVersion": version.to_string()},
             "status": {"loadBalancer": {"ingress": ingress}},
         });
         self.api.patch_status(&Service::RESOURCE, &key, &Patch::Merge(patch)).await?;
-        if is_served {
+        if is_served && !shows(&service, self.nodes.own) {
             let event = Event::normal("EnsuredLoadBalancer", "Ensured load balancer");
             self.events.record(ObjectRef::new(Service::RESOURCE, &service.metadata), event);
         }

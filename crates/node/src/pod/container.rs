@@ -1,7 +1,9 @@
 //! Turns a container of a pod into a task of the runtime, and back into nothing.
 
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use skerry_images::{Image, ImageConfig};
 use skerry_runtime::{ContainerSpec, Mount, Processes, Stdio, Task, TaskId, files};
 
@@ -24,7 +26,12 @@ pub struct Ingredients {
     pub volumes: PodDir,
     /// Absent if the process whose namespace it should share is not running.
     pub processes: Option<Processes>,
+    pub last_environment: LastEnvironment,
 }
+
+/// That of a container's last run, with which it restarts while no server answers.
+#[derive(Clone, Default)]
+pub struct LastEnvironment(Arc<Mutex<Option<Environment>>>);
 
 /// Completes `note`, and stores it with the task.
 pub async fn start(
@@ -34,7 +41,8 @@ pub async fn start(
     with: Ingredients,
     note: &mut Note,
 ) -> Result<Task, Problem> {
-    let (container, Ingredients { fetched, address, volumes, processes }) = (pod.container(index), with);
+    let (container, Ingredients { fetched, address, volumes, processes, last_environment }) =
+        (pod.container(index), with);
     let image = match fetched {
         Fetched::Image(image) => *image,
         Fetched::Guest(materials) => return Box::pin(vm::start(context, pod, index, *materials, &volumes, note)).await,
@@ -48,7 +56,7 @@ pub async fn start(
         "" => Problem::new(CREATE_FAILED, "the pod's process namespace is gone"),
         target => Problem::new(BAD_CONFIG, format!("unable to find target container {target:?}")),
     })?;
-    let mut environment = environment(context, pod, container, address).await?;
+    let mut environment = environment(context, pod, container, address, &last_environment).await?;
     let mounts = mounts(context, pod, container, &volumes, &mut environment).await;
     let mounts = mounts.map_err(|error| Problem::new(BAD_CONFIG, error))?;
     let spec = ContainerSpec { mounts, processes, ..describe(context, pod, index, &image, environment)? };
@@ -104,17 +112,25 @@ async fn environment(
     pod: &Pod,
     container: &Container,
     address: Ipv4Addr,
+    LastEnvironment(last): &LastEnvironment,
 ) -> Result<Environment, Problem> {
     let mut sources = Sources::new(pod, &context.capacity, context.network.node_address(), address);
-    sources.fetch(&context.api, container).await.map_err(|error| Problem::new(BAD_CONFIG, error))?;
+    let reading = async {
+        sources.fetch(&context.api, container).await?;
+        match pod.spec.enable_service_links {
+            Some(false) => Ok(Vec::new()),
+            _ => services::list(&context.api, &pod.meta.namespace).await,
+        }
+    };
+    let services = match (reading.await, &*last.lock()) {
+        (Err(error), Some(last)) if error.is_outage() => return Ok(last.clone()),
+        (read, _) => read.map_err(|error| Problem::new(BAD_CONFIG, error))?,
+    };
     let mut environment = base_environment(context);
-    if pod.spec.enable_service_links != Some(false) {
-        let services = services::list(&context.api, &pod.meta.namespace).await;
-        let services = services.map_err(|error| Problem::new(BAD_CONFIG, error))?;
-        services.iter().try_for_each(|service| environment.link(service)).map_err(|e| Problem::new(BAD_CONFIG, e))?;
-    }
+    services.iter().try_for_each(|service| environment.link(service)).map_err(|e| Problem::new(BAD_CONFIG, e))?;
     let filled = sources.fill(container, &mut environment);
     filled.map_err(|error| Problem { object: error.missing_object(), ..Problem::new(BAD_CONFIG, error) })?;
+    *last.lock() = Some(environment.clone());
     Ok(environment)
 }
 

@@ -97,7 +97,7 @@ fn refusal(conditions: &[Condition], pod: &Pod) -> Option<String> {
     let is_admitted = match conditions {
         [] => true,
         [memory @ Condition::MemoryPressure] => {
-            let taint = Taint { key: memory.taint_key().into(), value: "".into(), effect: TaintEffect::NoSchedule };
+            let taint = Taint::new(memory.taint_key(), TaintEffect::NoSchedule);
             pod.status.qos_class != "BestEffort" || pod.spec.tolerations.iter().any(|it| it.tolerates(&taint))
         }
         _ => false,

@@ -6,7 +6,7 @@ mod provisioner;
 use std::path::{Path, PathBuf};
 
 use skerry_reconcile::kinds::{Claim, NodeSummary, StorageClass, Volume, VolumeMode};
-use skerry_reconcile::{Informer, Informers, Key, Meta, Subscription};
+use skerry_reconcile::{Api, ApiError, Informer, Informers, Key, Meta, Projection, Subscription};
 use tokio::sync::watch;
 
 use self::folders::Folders;
@@ -27,6 +27,8 @@ pub enum Unusable {
     Elsewhere(String),
     #[error("Skerry does not support {0}")]
     Unsupported(&'static str),
+    #[error(transparent)]
+    Api(#[from] ApiError),
 }
 
 /// Where on this machine a persistent volume is.
@@ -35,59 +37,72 @@ pub enum Location {
     HostPath { path: PathBuf, r#type: String },
 }
 
+/// The field by which a node selects the claims and volumes that it provisions. It may list no others.
+const NODE_FIELD: &str = "skerry.node";
+
 pub struct Storage {
+    client: kube::Client,
     node: Key,
     nodes: Informer<NodeSummary>,
     claims: Informer<Claim>,
     volumes: Informer<Volume>,
     classes: Informer<StorageClass>,
     folders: Folders,
-    changes: watch::Receiver<()>,
-    _subscriptions: [Subscription; 3],
+}
+
+/// Follows a claim that a pod waits for.
+pub struct ClaimWatch {
+    pub key: Key,
+    claim: Informer<Claim>,
+    /// Ticks when [`Storage::locate`] may have another answer.
+    pub changes: watch::Receiver<()>,
+    _subscriptions: [Subscription; 2],
 }
 
 impl Storage {
-    pub fn new(node: &str, data_dir: &Path, informers: &Informers) -> Result<Self, skerry_runtime::Error> {
-        let (nodes, claims, volumes) = (informers.get(), informers.get(), informers.get());
-        let (changed, changes) = watch::channel(());
-        let _subscriptions = [nodes.untyped(), claims.untyped(), volumes.untyped()].map(|informer| {
-            let changed = changed.clone();
-            informer.subscribe(move |_| changed.send_replace(()))
-        });
-        let folders = Folders::open(&data_dir.join("volumes"))?;
+    pub fn new(
+        node: &str,
+        data_dir: &Path,
+        client: kube::Client,
+        informers: &Informers,
+    ) -> Result<Self, skerry_runtime::Error> {
+        let own = format!("{NODE_FIELD}={node}");
         Ok(Self {
             node: Key::cluster(node),
-            nodes,
-            claims,
-            volumes,
+            nodes: informers.get(),
+            claims: Informer::private(client.clone(), "", &own),
+            volumes: Informer::private(client.clone(), "", &own),
             classes: informers.get(),
-            folders,
-            changes,
-            _subscriptions,
+            folders: Folders::open(&data_dir.join("volumes"))?,
+            client,
         })
     }
 
-    /// Ticks whenever [`Self::locate`] may have another answer.
-    pub fn changes(&self) -> watch::Receiver<()> {
-        self.changes.clone()
-    }
-
-    pub fn requested_bytes(&self, claim: &Key) -> Option<u64> {
-        self.claims.get(claim)?.spec.resources.requests.storage?.to_units().try_into().ok()
+    pub fn watch(&self, key: Key) -> ClaimWatch {
+        let (claim, (changed, changes)) = (Informer::<Claim>::single(self.client.clone(), &key), watch::channel(()));
+        let _subscriptions = [self.nodes.untyped(), claim.untyped()].map(|informer| {
+            let changed = changed.clone();
+            informer.subscribe(move |_| changed.send_replace(()))
+        });
+        ClaimWatch { key, claim, changes, _subscriptions }
     }
 
     /// With an `owner`, the claim must be that pod's own.
-    pub fn locate(&self, key: &Key, owner: Option<&Meta>) -> Result<Location, Unusable> {
-        let claim = self.claims.get(key).ok_or_else(|| Unusable::Missing(key.name.to_string()))?;
+    pub async fn locate(&self, api: &Api, watch: &ClaimWatch, owner: Option<&Meta>) -> Result<Location, Unusable> {
+        let claim = watch.claim.get(&watch.key).ok_or_else(|| Unusable::Missing(watch.key.name.to_string()))?;
         if claim.metadata.is_deleting() {
             return Err(Unusable::Deleted);
         }
         if owner.is_some_and(|pod| !claim.metadata.is_controlled_by(pod)) {
             return Err(Unusable::NotOwned);
         }
-        let volume = claim.volume().and_then(|key| self.volumes.get(&key));
-        let volume = volume.filter(|volume| claim.holds_volume() && volume.is_reserved_for(&claim));
-        let volume = volume.ok_or(Unusable::Unbound)?;
+        let key = claim.volume().filter(|_| claim.holds_volume()).ok_or(Unusable::Unbound)?;
+        let volume = match api.get(&Volume::RESOURCE, &key).await {
+            // A node may read only the volumes that are reserved for its pods' claims.
+            Err(error) if matches!(error.code(), Some(403 | 404)) => None,
+            reply => Some(reply?.parse::<Volume>()?),
+        };
+        let volume = volume.filter(|volume| volume.is_reserved_for(&claim)).ok_or(Unusable::Unbound)?;
         if !self.nodes.get(&self.node).is_some_and(|node| volume.reachable_from(&node)) {
             return Err(Unusable::Elsewhere(volume.metadata.name.to_string()));
         }

@@ -3,7 +3,7 @@
 use skerry_qemu::{Accelerator, Launch, Request, USER};
 use skerry_runtime::{Capabilities, ContainerSpec, Mount, Processes, Security, Stdio, Task, UserSpec};
 
-use super::sources::Sources;
+use super::sources::{Sources, claim_sizes};
 use super::{Materials, Record, network};
 use crate::context::Context;
 use crate::pod::container::{self, CREATE_FAILED};
@@ -23,7 +23,8 @@ pub async fn start(
     let failed = |why: String| Problem::new(CREATE_FAILED, why);
     let resolver = Resolver::of_sandbox(&sandbox::of(context, pod));
     let wiring = network::describe(&materials.instance, &resolver).map_err(failed)?;
-    let sources = Sources { materials: &materials, pod, volumes, storage: &context.storage };
+    let claim_sizes = claim_sizes(&context.api, pod).await.map_err(|error| failed(error.message()))?;
+    let sources = Sources { materials: &materials, pod, volumes, claim_sizes };
     let request = Request {
         folder: volumes.guest(),
         sources: sources.disks().map_err(failed)?,

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use skerry_images::Image;
 use skerry_qemu::Source;
 use skerry_qemu::spec::{KernelContainer, Volume};
-use skerry_reconcile::Key;
+use skerry_reconcile::kinds::Claim;
+use skerry_reconcile::{Api, ApiError, Key, Projection};
 
 use super::Materials;
 use crate::pod::Pod;
 use crate::pod::volume::{PodDir, spec};
-use crate::storage::Storage;
 
 const DISK_DIR: &str = "/disk";
 
@@ -20,7 +20,8 @@ pub struct Sources<'a> {
     pub materials: &'a Materials,
     pub pod: &'a Pod,
     pub volumes: &'a PodDir,
-    pub storage: &'a Storage,
+    /// See [`claim_sizes`].
+    pub claim_sizes: BTreeMap<String, u64>,
 }
 
 impl Sources<'_> {
@@ -79,8 +80,8 @@ impl Sources<'_> {
         let Some(volume @ spec::Volume { source: spec::Source::Claim(claim), .. }) = self.pod_volume(name) else {
             return Err("the pod has no such claim".into());
         };
-        let key = Key::new(&self.pod.meta.namespace, claim.claim_name.as_deref().unwrap_or_default());
-        let size = self.storage.requested_bytes(&key).ok_or_else(|| format!("cannot tell the size of claim {key}"))?;
+        let claim = claim.claim_name.as_deref().unwrap_or_default();
+        let size = *self.claim_sizes.get(claim).ok_or_else(|| format!("cannot tell the size of claim {claim:?}"))?;
         Ok(Source::Claim { folder: self.volumes.root(volume), size })
     }
 
@@ -91,6 +92,19 @@ impl Sources<'_> {
             .map(|volume| self.volumes.root(volume))
             .ok_or_else(|| format!("the pod has no ConfigMap or Secret {name:?}"))
     }
+}
+
+/// The bytes that each of the pod's claims asks for, by its name.
+pub async fn claim_sizes(api: &Api, pod: &Pod) -> Result<BTreeMap<String, u64>, ApiError> {
+    let mut sizes = BTreeMap::new();
+    for volume in &pod.spec.volumes {
+        if let spec::Source::Claim(spec::ClaimSource { claim_name: Some(name), .. }) = &volume.source {
+            let claim: Claim = api.get(&Claim::RESOURCE, &Key::new(&pod.meta.namespace, name)).await?.parse()?;
+            let size = claim.spec.resources.requests.storage.and_then(|size| size.to_units().try_into().ok());
+            sizes.extend(size.map(|size| (name.clone(), size)));
+        }
+    }
+    Ok(sizes)
 }
 
 fn given(path: &Option<String>) -> Option<&Path> {

@@ -16,12 +16,14 @@ pub use feed::{Feed, Sink};
 use parking_lot::Mutex;
 pub use typed::Informer;
 
-use crate::{Labels, Meta, Object, Projection, Resource};
+use crate::{Labels, Meta, Object, Projection, Resource, kinds::PodSummary};
 
 /// The informers that a process shares. Each starts on first use, which must be inside a Tokio runtime.
 #[derive(Clone)]
 pub struct Informers {
     client: kube::Client,
+    /// The field selector for pods.
+    pods: Arc<str>,
     started: Arc<Mutex<Vec<Started>>>,
 }
 
@@ -33,7 +35,12 @@ struct Started {
 
 impl Informers {
     pub fn new(client: kube::Client) -> Self {
-        Self { client, started: Arc::default() }
+        Self { client, pods: "".into(), started: Arc::default() }
+    }
+
+    /// For a node, which sees no pods but its own.
+    pub fn of_node(client: kube::Client, name: &str) -> Self {
+        Self { pods: format!("spec.nodeName={name}").into(), ..Self::new(client) }
     }
 
     pub fn get<T: Projection>(&self) -> Informer<T> {
@@ -42,7 +49,8 @@ impl Informers {
         if let Some(shared) = started.iter().find(|shared| shared.projection == projection) {
             return Informer::wrap(shared.informer.clone());
         }
-        let informer = Informer::<T>::private(self.client.clone(), "", "");
+        let selector = if T::RESOURCE == PodSummary::RESOURCE { &self.pods } else { "" };
+        let informer = Informer::<T>::private(self.client.clone(), "", selector);
         started.push(Started { projection, resource: T::RESOURCE, informer: informer.untyped().clone() });
         informer
     }

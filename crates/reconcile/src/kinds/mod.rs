@@ -19,7 +19,7 @@ pub use guest::guest_mac;
 pub use namespace::{Namespace, NamespaceCondition};
 pub use node::{NodeSummary, Taint, TaintEffect};
 pub use node_rules::{Affinity, NodeRules, Toleration};
-pub use pod::{Cause, Launch, NamedPort, Outcome, Phase, Placement, PodCondition, PodSummary};
+pub use pod::{Cause, Endurance, Launch, NamedPort, Outcome, Phase, Placement, PodCondition, PodSummary};
 pub use pod_rules::{HostPort, InclusionPolicy, PodAffinity, PodTerm, PodTerms, SpreadConstraint, WhenUnsatisfiable};
 pub use resources::Resources;
 use serde::{Deserialize, Deserializer, Serialize};

@@ -1,11 +1,13 @@
 //! What the control plane needs to know of a pod: a few hundred bytes, since there may be 150,000.
 
+mod endurance;
 mod launch;
 mod outcome;
 mod wire;
 
 use std::{net::IpAddr, sync::Arc};
 
+pub use endurance::Endurance;
 use jiff::Timestamp;
 pub use launch::{Cause, Launch, PodCondition};
 pub use outcome::Outcome;
@@ -30,6 +32,7 @@ pub struct PodSummary {
     pub host_network: bool,
     pub host_ports: Box<[HostPort]>,
     pub affinity: Option<Box<PodAffinity>>,
+    pub endurance: Endurance,
     /// The scheduler has chosen it to make room for another pod.
     pub preempted: bool,
     /// When its node took it on.

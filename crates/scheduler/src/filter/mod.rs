@@ -31,8 +31,7 @@ pub fn admits<'a>(request: &Request<'a>, node: &NodeSummary, usage: &Usage, reas
 /// What rules a node out whatever runs on it.
 pub fn unsuitability(rules: &NodeRules, node: &NodeSummary) -> Option<Reason<'static>> {
     // `spec.unschedulable` acts as a taint, which daemons tolerate.
-    let cordon =
-        || Taint { key: "node.kubernetes.io/unschedulable".into(), value: "".into(), effect: TaintEffect::NoSchedule };
+    let cordon = || Taint::new(Taint::UNSCHEDULABLE, TaintEffect::NoSchedule);
     if rules.pinned_node().is_some_and(|name| *name != *node.metadata.name) {
         Some(Reason::PinnedElsewhere)
     } else if node.spec.unschedulable && !rules.tolerates(&cordon()) {

@@ -6,9 +6,9 @@ use skerry_apiserver::{Component, KUBERNETES_VERSION, Server};
 use skerry_gitops::{Config, Delivery};
 
 use super::Options;
-use super::components::{Components, client};
+use super::clients::client;
 
-pub async fn start(options: &Options, data_dir: &Path, server: &Server, components: &mut Components) {
+pub async fn start(options: &Options, data_dir: &Path, server: &Server) -> Delivery {
     let sources = skerry_sources::Config {
         cache_dir: data_dir.join("repositories"),
         local_root: options.local_repositories.clone(),
@@ -19,5 +19,5 @@ pub async fn start(options: &Options, data_dir: &Path, server: &Server, componen
     // The API answers from the controller's caches.
     delivery.synced().await;
     server.mount(skerry_argocd::routes(delivery.clone(), client));
-    components.start("application controller", delivery.run());
+    delivery
 }

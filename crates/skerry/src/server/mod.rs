@@ -1,98 +1,85 @@
 //! `skerry server`: starts the control plane and the node, and runs until it is told to stop.
 
 mod applications;
-mod components;
+mod clients;
+mod controllers;
 mod kubeconfig;
-mod machine;
 mod options;
+mod own_node;
 
 use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Context;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use skerry_apiserver::{Component, Pki, Server};
+use skerry_apiserver::{Component, FleetConfig, Server};
 use skerry_reconcile::Informers;
-use skerry_store::EmbeddedStore;
+use skerry_store::{EmbeddedStore, Store};
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 
-use components::{Components, client};
-use machine::Machine;
+use clients::client;
 pub use options::Options;
 use options::Part;
+use own_node::OwnNode;
 
-/// How long a stop waits for work that cannot be interrupted, such as unpacking a layer.
-const STOP_TIMEOUT: Duration = Duration::from_secs(2);
+use crate::components::{self, Components};
+use crate::data_dir::{self, Role};
+use crate::node::Machine;
 
 pub fn run(options: &Options, data_dir: &Path) -> anyhow::Result<()> {
     if !options.no_node {
-        Machine::check()?;
+        Machine::check(&options.node)?;
     }
-    let _lock = crate::data_dir::lock(data_dir)?;
-    // Every watch, proxied connection and followed log holds a descriptor.
-    let files = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })
-        .context("cannot raise the limit of open files")?;
-    let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
-    let outcome = runtime.block_on(serve(options, data_dir));
-    runtime.shutdown_timeout(STOP_TIMEOUT);
-    outcome
-}
-
-async fn serve(options: &Options, data_dir: &Path) -> anyhow::Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let running = async {
-        let mut components = start(options, data_dir).await?;
-        Err(components.failure().await)
-    };
-    tokio::select! {
-        failure = running => failure,
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
-    }
+    components::run(data_dir, start(options, data_dir))
 }
 
 async fn start(options: &Options, data_dir: &Path) -> anyhow::Result<Components> {
     let listener = bind(options.listen).await?;
     let (address, ranges) = (listener.local_addr()?, skerry_network::Config::default());
-    let machine = if options.no_node { None } else { Some(Machine::claim(options, ranges, address).await?) };
+    let server = open(options, data_dir, ranges).await?;
+    let node = if options.no_node { None } else { Some(OwnNode::claim(options, data_dir, &server).await?) };
+    let machine = node.as_ref().map(|node| &node.machine);
+    let advertised = advertised_address(options, address, machine)?;
+    let tls = server.tls(server_names(options, address, advertised, machine))?;
 
-    let pki = Pki::open(&data_dir.join("pki"))?;
-    let server = Server::start(skerry_apiserver::Config {
-        store: Arc::new(EmbeddedStore::open(&data_dir.join("store.redb"))?),
-        pki: &pki,
-        service_range: ranges.service_cidr,
-        names: server_names(options, address, machine.as_ref()),
-        applications: !options.disable.contains(&Part::Applications),
-    })
-    .await?;
-    let unreachable = SocketAddrV4::new(Ipv4Addr::LOCALHOST, address.port());
-    server.publish_endpoint(machine.as_ref().map_or(unreachable, Machine::api_endpoint)).await?;
     let mut components = Components::default();
-    if server.has_applications() {
-        applications::start(options, data_dir, &server, &mut components).await;
+    // Every pod reaches a lone server at its bridge, whatever it listens on.
+    let bridge = machine.map(|machine| machine.network.gateway()).filter(|_| !options.etcd.is_given());
+    let endpoint = SocketAddrV4::new(bridge.or(advertised).unwrap_or(Ipv4Addr::LOCALHOST), address.port());
+    if bridge.is_some() && !address.ip().is_unspecified() && address != endpoint.into() {
+        components.start("API for pods", server.serve(&tls, bind(endpoint.into()).await?));
     }
+    components.start("API's Service", server.publish_endpoint(endpoint).await?);
+
+    let delivery = match server.has_applications() {
+        true => Some(applications::start(options, data_dir, &server).await),
+        false => None,
+    };
+    server.mount_fleet(FleetConfig {
+        url: advertised.map(|advertised| format!("https://{advertised}:{}", address.port())),
+        node_certificate_lifetime: options.node_certificate_lifetime,
+    });
     server.mount(skerry_console::routes(server.has_applications()));
-    components.start("API", server.serve(listener));
+    components.start("API", server.serve(&tls, listener));
     components.start("API's upkeep", server.upkeep());
     let (kubeconfig, url) = (data_dir.join("kubeconfig"), kubeconfig::local_url(address));
-    kubeconfig::write(&kubeconfig, &url, &pki)?;
+    kubeconfig::write(&kubeconfig, &url, server.pki())?;
 
     let informers = Informers::new(client(&server, Component::Informers));
-    let config =
-        skerry_controllers::Config { root_ca_pem: pki.authority_pem().to_owned(), event_ttl: options.event_ttl };
-    components.start(
-        "controllers",
-        skerry_controllers::run(client(&server, Component::Controllers), informers.clone(), config),
-    );
-    components.start("scheduler", skerry_scheduler::run(client(&server, Component::Scheduler), informers.clone()));
-    let greeting = greeting(&url, &kubeconfig, machine.as_ref());
-    if let Some(machine) = machine {
-        machine.start(options, data_dir, &server, &informers, &mut components).await?;
+    let identity = format!("{}_{endpoint}", options.node.name());
+    controllers::start(options, &server, &identity, informers.clone(), delivery, &mut components);
+    let network = client(&server, Component::Network);
+    match machine {
+        Some(_) => skerry_network::create_builtin_objects(network, ranges).await,
+        None => {
+            components.start("network's objects", skerry_network::await_first_node(network, informers.clone(), ranges))
+        }
+    }
+
+    let greeting = greeting(&url, &kubeconfig, machine);
+    if let Some(node) = node {
+        node.start(options, data_dir, &server, informers, advertised, &mut components).await?;
     }
     server.set_ready();
     // A closed standard output is no reason to stop a cluster.
@@ -100,13 +87,55 @@ async fn start(options: &Options, data_dir: &Path) -> anyhow::Result<Components>
     Ok(components)
 }
 
+async fn open(options: &Options, data_dir: &Path, ranges: skerry_network::Config) -> anyhow::Result<Server> {
+    let role = if options.etcd.is_given() { Role::ServerOnEtcd } else { Role::Server };
+    role.check(data_dir)?;
+    let store: Arc<dyn Store> = match role {
+        Role::ServerOnEtcd => Arc::new(options.etcd.store()?),
+        _ => Arc::new(EmbeddedStore::open(&data_dir.join(data_dir::STORE))?),
+    };
+    let server = Server::start(skerry_apiserver::Config {
+        store,
+        is_store_shared: options.etcd.is_given(),
+        pki_dir: data_dir.join("pki"),
+        pod_range: ranges.cluster_cidr,
+        service_range: ranges.service_cidr,
+        applications: !options.disable.contains(&Part::Applications),
+    })
+    .await?;
+    role.record(data_dir)?;
+    Ok(server)
+}
+
+/// Where other machines reach this server, if they can.
+fn advertised_address(
+    options: &Options,
+    listening: SocketAddr,
+    machine: Option<&Machine>,
+) -> anyhow::Result<Option<Ipv4Addr>> {
+    let own = match (listening.ip(), machine.map(|machine| &machine.network)) {
+        (IpAddr::V4(address), _) if !address.is_unspecified() => Some(address),
+        (address, _) if !address.is_unspecified() => None,
+        (_, Some(network)) => Some(network.node_address()).filter(|address| *address != network.gateway()),
+        (_, None) => skerry_network::machine_address()?,
+    };
+    Ok(options.advertise_address.or(own.filter(|address| !address.is_loopback())))
+}
+
 async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     TcpListener::bind(address).await.with_context(|| format!("cannot serve the API on {address} (see --listen)"))
 }
 
 /// What the server's certificate is valid for.
-fn server_names(options: &Options, address: SocketAddr, machine: Option<&Machine>) -> Vec<String> {
-    let of_machine = machine.into_iter().flat_map(Machine::addresses).map(IpAddr::from);
+fn server_names(
+    options: &Options,
+    address: SocketAddr,
+    advertised: Option<Ipv4Addr>,
+    machine: Option<&Machine>,
+) -> Vec<String> {
+    let of_machine =
+        machine.into_iter().flat_map(|machine| [machine.network.node_address(), machine.network.gateway()]);
+    let of_machine = of_machine.chain(advertised).map(IpAddr::from);
     let addresses = of_machine.chain([address.ip()]).filter(|address| !address.is_unspecified());
     let names = ["localhost", "127.0.0.1", "::1"].map(String::from).into_iter();
     let host_name = Some(skerry_node::default_name()).filter(|name| name.is_ascii());

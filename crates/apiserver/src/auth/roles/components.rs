@@ -2,9 +2,8 @@
 
 use serde_json::Value;
 
-use super::{READ, WRITE, bound, path_rule, rule};
+use super::{READ, bound, path_rule, rule};
 use crate::auth::Component;
-use crate::auth::user::EMBEDDED_NODES;
 
 pub fn roles() -> Vec<Value> {
     let events = || rule("create update patch", "core events.k8s.io", "events");
@@ -21,7 +20,8 @@ pub fn roles() -> Vec<Value> {
                 rule("create", "batch", "jobs"),
                 rule("create", "apps", "replicasets controllerrevisions"),
                 rule("create", "discovery.k8s.io", "endpointslices"),
-                rule("create", "kubevirt.io", "virtualmachineinstances"),
+                rule("create", "kubevirt.io", "virtualmachineinstances virtualmachineinstancemigrations"),
+                rule("create", "coordination.k8s.io", "leases"),
                 rule("escalate", "rbac.authorization.k8s.io", "clusterroles"),
                 events(),
             ],
@@ -45,21 +45,6 @@ pub fn roles() -> Vec<Value> {
                 rule("get create", "core", "services"),
                 rule("update patch", "core", "services/status"),
                 rule(READ, "core", "secrets"),
-                events(),
-            ],
-        ),
-        bound(
-            "system:skerry:embedded-node",
-            ("Group", EMBEDDED_NODES),
-            &[
-                rule(READ, "core", "nodes pods services secrets configmaps serviceaccounts"),
-                rule(READ, "core", "persistentvolumes persistentvolumeclaims"),
-                rule("create update patch", "core", "nodes nodes/status pods/status"),
-                rule("create", "core", "serviceaccounts/token"),
-                rule("get", "kubevirt.io", "virtualmachineinstances"),
-                rule("delete", "core", "pods"),
-                rule("create patch delete", "core", "persistentvolumes"),
-                rule(&format!("get {WRITE}"), "coordination.k8s.io", "leases"),
                 events(),
             ],
         ),

@@ -10,13 +10,11 @@ use std::time::Duration;
 use axum::body::Body;
 use http::header::{AUTHORIZATION, CONNECTION, COOKIE, HOST, LOCATION, TRANSFER_ENCODING, UPGRADE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode, Version};
-use hyper::upgrade::OnUpgrade;
-use hyper_util::rt::TokioIo;
 use itertools::Itertools;
 
 use crate::call::Call;
 use crate::error::{ApiError, Result};
-use crate::wire::{Request, Response, read_body, response};
+use crate::wire::{Request, Response, join_upgrades, read_body, response};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The slashes in `/api/v1/namespaces/NAMESPACE/pods/NAME/proxy`.
@@ -48,8 +46,7 @@ pub async fn handle(call: &Call, request: Request) -> Result<Response> {
     let mut answer = http::Response::from(answer).map(Body::new);
     *answer.version_mut() = Version::HTTP_11;
     if answer.status() == StatusCode::SWITCHING_PROTOCOLS {
-        let client = head.extensions.remove().ok_or_else(|| ApiError::bad_request("an upgrade needs HTTP/1.1"))?;
-        tokio::spawn(join(client, hyper::upgrade::on(&mut answer)));
+        join_upgrades(head.extensions.remove(), &mut answer)?;
         return Ok(answer);
     }
     let headers = answer.headers_mut();
@@ -74,13 +71,6 @@ fn relocate(location: &HeaderValue, origin: &str, prefix: &str) -> Option<Header
     let path = location.strip_prefix(origin).unwrap_or(location);
     let is_own = path.starts_with('/') && !path.starts_with("//") && !path.starts_with(prefix);
     is_own.then(|| format!("{prefix}{path}").parse().ok())?
-}
-
-async fn join(client: OnUpgrade, pod: OnUpgrade) {
-    if let Ok((client, pod)) = tokio::try_join!(client, pod) {
-        // Either side may hang up at any time.
-        let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(pod)).await;
-    }
 }
 
 #[cfg(test)]

@@ -177,3 +177,15 @@
   - set: {devices: {preferredDiskBus: virtio}}
   - set: {devices: {preferredDiskBus: usb, preferredTPM: {}}}
     refused: [spec.devices.preferredDiskBus NotSupported, spec.devices.preferredTPM Forbidden]
+- kind: kubevirt.io/v1 VirtualMachineInstanceMigration
+  base: {spec: {vmiName: a}}
+  at: /spec
+  cases:
+  - set: {addedNodeSelector: {zone: b}}
+    gives:
+      /metadata/finalizers: [kubevirt.io/migrationJobFinalize]
+      /metadata/labels: {kubevirt.io/vmi-name: a}
+  - set: {vmiName: null, priority: urgent}
+    refused: [spec.priority NotSupported, spec.vmiName Required]
+  - set: {receive: {migrationID: a}}
+    refused: [spec.receive Forbidden]

@@ -37,6 +37,7 @@ impl Error {
 }
 
 /// The variables that a pod's spec can refer to, which leaves out the image's.
+#[derive(Clone)]
 pub struct Environment {
     variables: BTreeMap<String, String>,
     room: usize,

@@ -9,21 +9,21 @@ use skerry_runtime::{Context, tree};
 use super::super::Pod;
 use super::spec::{ClaimSource, Volume};
 use super::{Error, Keeper, local};
-use crate::storage::Location;
+use crate::storage::{ClaimWatch, Location};
 
-pub async fn prepare(keeper: &Keeper, source: &ClaimSource) -> Result<(), Error> {
+pub async fn prepare(keeper: &Keeper, source: &ClaimSource, watch: &ClaimWatch) -> Result<(), Error> {
     let (root, pod) = (keeper.dir.root(&keeper.volume), keeper.pod.borrow().clone());
     // A pod that has its volume keeps it across a restart of the server, whatever has become of the claim.
     if root.exists() {
         return Ok(());
     }
-    let key = claim_key(&pod, &keeper.volume, source);
-    let location = keeper.context.storage.locate(&key, source.claim_name.is_none().then_some(&pod.meta));
+    let (context, key) = (&keeper.context, watch.key.clone());
+    let location = context.storage.locate(&context.api, watch, source.claim_name.is_none().then_some(&pod.meta)).await;
     let (location, read_only) = (location.map_err(|cause| Error::Claim { key, cause })?, source.read_only);
     keeper.dir.change(move || link(&root, &location, &pod, read_only)).await
 }
 
-fn claim_key(pod: &Pod, volume: &Volume, source: &ClaimSource) -> Key {
+pub fn claim_key(pod: &Pod, volume: &Volume, source: &ClaimSource) -> Key {
     let name = source.claim_name.clone().unwrap_or_else(|| format!("{}-{}", pod.meta.name, volume.name));
     Key::new(&pod.meta.namespace, &name)
 }

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::super::Pod;
 use super::projection::Projection;
-use super::spec::{Source, Volume};
+use super::spec::{ClaimSource, Source, Volume};
 use super::{Error, PodDir, claim, local};
 use crate::context::Context;
 
@@ -39,7 +39,7 @@ impl Keeper {
     pub async fn run(self, report: impl Fn(Progress)) {
         let mut projection = match &self.volume.source {
             Source::Projected(projected) => Some(Projection::new(&self, projected)),
-            Source::Claim(_) => return self.await_claim(report).await,
+            Source::Claim(source) => return self.await_claim(source, report).await,
             _ => None,
         };
         let (mut ready, mut pause) = (false, FIRST_RETRY);
@@ -63,19 +63,19 @@ impl Keeper {
         }
     }
 
-    /// Other claims' changes wake it too, so it complains by the clock and not by its tries.
-    async fn await_claim(&self, report: impl Fn(Progress)) {
-        let mut changes = self.context.storage.changes();
+    /// Nodes' changes wake it too, so it complains by the clock and not by its tries.
+    async fn await_claim(&self, source: &ClaimSource, report: impl Fn(Progress)) {
+        let mut watch = self.context.storage.watch(claim::claim_key(&self.pod.borrow(), &self.volume, source));
         let (mut pause, mut complain_at) = (BINDING_PATIENCE, Instant::now() + BINDING_PATIENCE);
         loop {
-            changes.mark_unchanged();
-            let Err(error) = self.prepare().await else { return report(Progress::Ready) };
+            watch.changes.mark_unchanged();
+            let Err(error) = claim::prepare(self, source, &watch).await else { return report(Progress::Ready) };
             if Instant::now() >= complain_at {
                 report(self.failure(&error));
                 pause = (pause * 2).min(LAST_RETRY);
                 complain_at = Instant::now() + pause;
             }
-            let _ = tokio::time::timeout_at(complain_at, changes.changed()).await;
+            let _ = tokio::time::timeout_at(complain_at, watch.changes.changed()).await;
         }
     }
 
@@ -90,8 +90,7 @@ impl Keeper {
         match self.volume.source.clone() {
             Source::EmptyDir(spec) => self.dir.change(move || local::empty_dir(&root, &spec, &pod, memory)).await,
             Source::HostPath(spec) => self.dir.change(move || local::host_path(&root, &spec.r#type)).await,
-            Source::Claim(source) => claim::prepare(self, &source).await,
-            Source::Projected(_) => Ok(()),
+            Source::Claim(_) | Source::Projected(_) => Ok(()),
             Source::Unsupported(name) => Err(Error::Unsupported(format!("{name} volumes"))),
         }
     }

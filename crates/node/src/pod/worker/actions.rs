@@ -69,7 +69,8 @@ impl Worker {
             ..Note::default()
         };
         let (volumes, processes) = (self.volumes.dir.clone(), self.processes_for(index));
-        let with = Ingredients { fetched, address, volumes, processes };
+        let last_environment = self.slots[index].last_environment.clone();
+        let with = Ingredients { fetched, address, volumes, processes, last_environment };
         self.spawn(async move {
             let launched = match container::start(&context, &pod, index, with, &mut note).await {
                 Ok(task) => Ok((observe(&context, &pod, index, &task, note).await, task)),

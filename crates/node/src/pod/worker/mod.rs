@@ -137,6 +137,7 @@ struct Slot {
     probes: Option<Job>,
     hook: Option<Job>,
     care: Option<Box<Care>>,
+    last_environment: container::LastEnvironment,
 }
 
 /// Ends a job when it is dropped.

@@ -47,8 +47,8 @@ impl Worker {
         }
         match self.write(&status, finished).await {
             Ok(()) => self.reporting.behind_since = None,
-            // The watch is about to say that the pod has gone.
-            Err(error) if error.is_not_found() || error.is_conflict() => return Some(now + RETRY),
+            // The watch is about to say that the pod has gone, or the lease has said that no server answers.
+            Err(error) if error.is_not_found() || error.is_conflict() || error.is_outage() => return Some(now + RETRY),
             Err(error) => {
                 tracing::warn!(pod = self.pod.label(), %error, "cannot report on a pod");
                 return Some(now + RETRY);

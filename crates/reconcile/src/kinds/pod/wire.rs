@@ -5,10 +5,13 @@ use std::{net::IpAddr, sync::Arc};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{Cause, Launch, NamedPort, Outcome, Phase, Placement, PodCondition, PodSummary, outcome::ContainerStatus};
+use super::{
+    Cause, Endurance, Launch, NamedPort, Outcome, Phase, Placement, PodCondition, PodSummary,
+    endurance::TimedToleration, outcome::ContainerStatus,
+};
 use crate::{
     Labels, Meta,
-    kinds::{Affinity, HostPort, NodeRules, PodAffinity, PodTerms, Protocol, Resources, SpreadConstraint, Toleration},
+    kinds::{Affinity, HostPort, NodeRules, PodAffinity, PodTerms, Protocol, Resources, SpreadConstraint},
 };
 
 #[derive(Default, Deserialize)]
@@ -37,7 +40,7 @@ struct Spec {
     preemption_policy: Box<str>,
     affinity: Affinities,
     topology_spread_constraints: Box<[SpreadConstraint]>,
-    tolerations: Vec<Toleration>,
+    tolerations: Vec<TimedToleration>,
     volumes: Vec<Volume>,
 }
 
@@ -200,6 +203,7 @@ impl From<Pod> for PodSummary {
             host_ports: spec.host_ports(),
             requests: spec.requests(),
             priority: spec.priority,
+            endurance: Endurance::new(&spec.tolerations),
             affinity: Some(PodAffinity { near: spec.affinity.pod_affinity, apart: spec.affinity.pod_anti_affinity })
                 .filter(|affinity| *affinity != PodAffinity::default())
                 .map(Box::new),
@@ -218,7 +222,7 @@ impl From<Pod> for PodSummary {
                     rules: NodeRules {
                         node_selector: spec.node_selector,
                         affinity: spec.affinity.to_nodes,
-                        tolerations: spec.tolerations,
+                        tolerations: spec.tolerations.into_iter().map(|timed| timed.toleration).collect(),
                     },
                     unscheduled_because: unscheduled.map(|condition| condition.message.clone()),
                 })

@@ -11,7 +11,7 @@ const NFNLGRP_NFTABLES: u32 = 7;
 const TABLE_DELETED: u16 = (10 << 8) | 2;
 
 /// Without a socket, a deleted table comes back only with the next change to a Service.
-pub(super) struct Deletions(Option<TokioSocket>);
+pub(crate) struct Deletions(Option<TokioSocket>);
 
 impl Deletions {
     pub fn subscribe() -> Self {

@@ -1,0 +1,64 @@
+//! `skerry snapshot`, on one server. `servers` restores into etcd.
+
+use serde_json::Value;
+use skerry_e2e::{Cluster, assert_contains};
+
+const MAPS: &str = "/api/v1/namespaces/default/configmaps";
+
+fn version(object: &Value) -> u64 {
+    object["metadata"]["resourceVersion"].as_str().unwrap().parse().unwrap()
+}
+
+#[test]
+fn a_restore_takes_a_running_cluster_back_under_higher_versions() {
+    let cluster = Cluster::start();
+    cluster.run(
+        "kubectl create configmap kept --from-literal a=b
+         kubectl create deployment web --image localhost/busybox:1 -- sleep 600
+         kubectl rollout status deployment web
+         skerry snapshot save backup
+         kubectl delete configmap kept
+         kubectl create configmap later",
+    );
+    assert_eq!(cluster.run("stat -c %a backup"), "600");
+    let (last, pods) = (version(&cluster.get("configmap/later")), cluster.list("pods"));
+    let mut watch = cluster.spawn(&format!("kubectl get --raw '{MAPS}?watch=true'"));
+    watch.wait_for("later");
+
+    cluster.run("head -c -9 backup >cut; echo text >other");
+    assert_contains!(cluster.fails("skerry snapshot restore cut"), "damaged or incomplete");
+    assert_contains!(cluster.fails("skerry snapshot restore other"), "not a snapshot");
+    assert_eq!(cluster.send("PUT", "/skerry/v1/snapshot", "text/plain", b"text").code, 400);
+    assert_contains!(cluster.run("skerry snapshot restore backup"), "Restored");
+
+    watch.wait_for(r#""code":410"#);
+    assert_contains!(
+        cluster.run(&format!("kubectl get --raw '{MAPS}?watch=true&resourceVersion={last}'")),
+        r#""code":410"#
+    );
+    assert!(version(&cluster.get("configmap/kept")) > last);
+    assert_contains!(cluster.fails("kubectl get configmap later"), "not found");
+    cluster.run("kubectl scale deployment web --replicas 2; kubectl rollout status deployment web");
+    assert!(
+        cluster.list("pods").iter().any(|pod| pod["status"] == pods[0]["status"]),
+        "the first pod has not restarted"
+    );
+}
+
+#[test]
+fn a_snapshot_brings_a_cluster_and_its_keys_to_a_new_directory() {
+    let mut cluster = Cluster::without_node();
+    cluster.run("kubectl create configmap kept");
+    let token = cluster.run("kubectl create serviceaccount robot >/dev/null; kubectl create token robot");
+    cluster.server.stop("TERM");
+    cluster.run("skerry snapshot save backup; rm -r data; skerry snapshot restore backup");
+    cluster.start_again();
+    cluster.get("configmap/kept");
+    cluster.curl("/api", &format!("-H 'Authorization: Bearer {token}'")).expect(200);
+
+    let other = Cluster::start();
+    let restore = format!("skerry snapshot restore {} 2>&1", cluster.path("backup").display());
+    assert_contains!(other.run(&restore), "of another cluster");
+    other.get("configmap/kept");
+    other.run_until("kubectl get nodes --no-headers", |nodes| nodes.contains(" Ready "));
+}

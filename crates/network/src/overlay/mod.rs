@@ -1,0 +1,94 @@
+//! Joins the nodes' pod ranges with VXLAN. A node without peers has no such link and no open port.
+
+mod kernel;
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ipnet::Ipv4Net;
+use itertools::Itertools;
+use skerry_reconcile::Informers;
+use skerry_reconcile::kinds::NodeSummary;
+use tokio::sync::Notify;
+use tokio::task::spawn_blocking;
+
+use self::kernel::Overlay;
+use crate::config::{Config, OVERLAY};
+use crate::deletions::Deletions;
+use crate::{PodNetwork, PodNetworkError, nft};
+
+/// Linux's own default, which other Kubernetes networks use too.
+const PORT: u16 = 8472;
+const TABLE: &str = "ip skerry-overlay";
+const RETRY: Duration = Duration::from_secs(2);
+
+/// The address of each other node, by its pod range.
+type Peers = BTreeMap<Ipv4Net, Ipv4Addr>;
+
+/// Runs until dropped, which leaves the routes in force.
+pub async fn run(network: PodNetwork, informers: Informers) {
+    let (nodes, changed, config) = (informers.get::<NodeSummary>(), Arc::new(Notify::new()), network.config());
+    nodes.synced().await;
+    let notify = changed.clone();
+    let _subscription = nodes.subscribe(move |change| {
+        if change.old.and_then(|node| peer(node, &config)) != change.new.and_then(|node| peer(node, &config)) {
+            notify.notify_one();
+        }
+    });
+    let (deletions, mut known) = (Deletions::subscribe(), Peers::new());
+    loop {
+        let peers: Peers = nodes.list().iter().filter_map(|node| peer(node, &config)).collect();
+        if let Err(error) = connect(&network, &peers, &known).await {
+            tracing::error!("cannot connect to the other nodes' pods: {error}");
+            tokio::time::sleep(RETRY).await;
+            continue;
+        }
+        known = peers;
+        tokio::select! {
+            () = changed.notified() => {}
+            () = deletions.next(), if !known.is_empty() => {}
+        }
+    }
+}
+
+fn peer(node: &NodeSummary, config: &Config) -> Option<(Ipv4Net, Ipv4Addr)> {
+    let (range, address) = (node.spec.pod_cidr.parse::<Ipv4Net>().ok()?, node.address()?);
+    let is_other = config.cluster_cidr.contains(&range) && range != config.pod_cidr;
+    // A machine without a network shows its bridge's address.
+    (node.is_enrolled() && is_other && !config.cluster_cidr.contains(&address)).then_some((range, address))
+}
+
+async fn connect(network: &PodNetwork, peers: &Peers, known: &Peers) -> Result<(), PodNetworkError> {
+    if peers.is_empty() {
+        return spawn_blocking(Overlay::remove).await?;
+    }
+    nft::apply(&rules(peers)).await?;
+    let (gateway, address, peers, known) = (network.gateway(), network.node_address(), peers.clone(), known.clone());
+    spawn_blocking(move || Overlay::ensure(gateway, address)?.lead_to(&peers, &known)).await?
+}
+
+/// VXLAN has no authentication, so only nodes may send it, and no pod in a node's name. Segments are cut to what the
+/// link carries, and nothing from it reaches loopback, which the link routes so that `localhost` has node ports.
+fn rules(peers: &Peers) -> String {
+    let addresses = peers.values().unique().join(", ");
+    format!(
+        "add table {TABLE}
+add set {TABLE} peers {{ type ipv4_addr; }}
+flush set {TABLE} peers
+add element {TABLE} peers {{ {addresses} }}
+add chain {TABLE} arriving {{ type filter hook prerouting priority -300; }}
+flush chain {TABLE} arriving
+add rule {TABLE} arriving iifname {OVERLAY} ip daddr 127.0.0.0/8 drop
+add rule {TABLE} arriving iifname {OVERLAY} ip saddr 127.0.0.0/8 drop
+add chain {TABLE} receiving {{ type filter hook input priority 0; }}
+flush chain {TABLE} receiving
+add rule {TABLE} receiving udp dport {PORT} ip saddr != @peers drop
+add chain {TABLE} passing {{ type filter hook forward priority 0; }}
+flush chain {TABLE} passing
+add rule {TABLE} passing udp dport {PORT} ip daddr @peers drop
+add rule {TABLE} passing oifname {OVERLAY} tcp flags syn tcp option maxseg size set rt mtu
+"
+    )
+}

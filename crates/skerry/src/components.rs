@@ -1,0 +1,59 @@
+//! The long-running parts of a server or an agent.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinSet;
+
+/// How long a stop waits for work that cannot be interrupted, such as unpacking a layer.
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Tasks that are meant to run as long as the process does.
+#[derive(Default)]
+pub struct Components(JoinSet<anyhow::Error>);
+
+impl Components {
+    pub fn start(&mut self, name: &'static str, task: impl Future + Send + 'static) {
+        self.start_fallible(async move {
+            task.await;
+            anyhow!("the {name} has stopped")
+        });
+    }
+
+    /// Starts a task that ends only with a reason for the process to end.
+    pub fn start_fallible(&mut self, task: impl Future<Output = anyhow::Error> + Send + 'static) {
+        self.0.spawn(task);
+    }
+
+    /// Waits for one of them to end. Without it, the process would only seem to work.
+    pub async fn failure(&mut self) -> anyhow::Error {
+        match self.0.join_next().await {
+            Some(Ok(cause)) => cause,
+            Some(Err(cause)) => anyhow!("a part of Skerry has failed: {cause}"),
+            None => std::future::pending().await,
+        }
+    }
+}
+
+/// Holds the data directory, and runs what `start` starts until a signal comes or a part fails.
+pub fn run(data_dir: &Path, start: impl Future<Output = anyhow::Result<Components>>) -> anyhow::Result<()> {
+    let _lock = crate::data_dir::lock(data_dir)?;
+    // Every watch, proxied connection and followed log holds a descriptor.
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })
+        .context("cannot raise the limit of open files")?;
+    let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
+    let outcome = runtime.block_on(async {
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        tokio::select! {
+            failure = async { Err(start.await?.failure().await) } => failure,
+            _ = terminate.recv() => Ok(()),
+            _ = interrupt.recv() => Ok(()),
+        }
+    });
+    runtime.shutdown_timeout(STOP_TIMEOUT);
+    outcome
+}

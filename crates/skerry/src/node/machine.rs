@@ -1,0 +1,96 @@
+//! The node, with its network.
+
+use std::net::Ipv4Addr;
+use std::path::Path;
+
+use ipnet::Ipv4Net;
+use skerry_apiserver::KUBERNETES_VERSION;
+use skerry_images::ImageStore;
+use skerry_network::{Dns, Ingress, IngressConfig, PodNetwork, ServicesConfig};
+use skerry_node::Node;
+use skerry_reconcile::Informers;
+
+use super::Options;
+use crate::components::Components;
+
+/// What the node needs of this machine. It is claimed before anything runs, so that a start that cannot work fails early.
+pub struct Machine {
+    pub name: String,
+    pub network: PodNetwork,
+    dns: Dns,
+    ingress: Ingress,
+}
+
+pub struct Clients {
+    pub node: kube::Client,
+    pub network: kube::Client,
+    pub informers: Informers,
+}
+
+impl Machine {
+    pub fn check(options: &Options) -> anyhow::Result<()> {
+        options.image_collection()?;
+        skerry_node::check_host()?;
+        Ok(skerry_network::check_host()?)
+    }
+
+    /// `address` counts unless the flags name one.
+    pub async fn claim(
+        options: &Options,
+        name: String,
+        pod_cidr: Ipv4Net,
+        address: Option<Ipv4Addr>,
+    ) -> anyhow::Result<Self> {
+        let ranges = skerry_network::Config { pod_cidr, ..Default::default() };
+        let network = PodNetwork::set_up_at(ranges, options.node_ip.or(address)).await?;
+        let dns = Dns::bind(ranges, &options.resolv_conf).await?;
+        let ingress = Ingress::bind(IngressConfig {
+            http_port: options.ingress_http_port,
+            https_port: options.ingress_https_port,
+            default_certificate: options.ingress_default_certificate.clone(),
+            node_address: network.node_address(),
+        })?;
+        Ok(Self { name, network, dns, ingress })
+    }
+
+    pub fn ingress_port(&self) -> u16 {
+        self.ingress.config().http_port
+    }
+
+    /// Returns the node's routes, once it is Ready.
+    pub async fn start(
+        self,
+        options: &Options,
+        data_dir: &Path,
+        Clients { node, network, informers }: Clients,
+        components: &mut Components,
+    ) -> anyhow::Result<axum::Router> {
+        let services = ServicesConfig {
+            ranges: self.network.config(),
+            node_name: self.name.clone(),
+            node_address: self.network.node_address(),
+            dns: self.dns.endpoints(),
+        };
+        components.start("Service proxy", skerry_network::services::run(network.clone(), informers.clone(), services));
+        components.start("overlay", skerry_network::overlay::run(self.network.clone(), informers.clone()));
+        components.start("DNS server", self.dns.run(informers.clone()));
+        components.start("ingress", self.ingress.run(network, informers.clone()));
+
+        let config = skerry_node::Config {
+            name: self.name,
+            data_dir: data_dir.to_owned(),
+            cgroup_parent: options.cgroup_parent.clone(),
+            resolv_conf: options.resolv_conf.clone(),
+            version: KUBERNETES_VERSION.to_owned(),
+            eviction_hard: options.eviction_hard.clone(),
+            pressure_transition_period: options.eviction_pressure_transition_period,
+            image_collection: options.image_collection()?,
+            lease_duration: options.node_lease_duration,
+        };
+        let images = ImageStore::open(&data_dir.join("images"))?;
+        let node = Node::start(config, node, &informers, images, self.network).await?;
+        let routes = node.router();
+        components.start("node", node.run());
+        Ok(routes)
+    }
+}

@@ -1,0 +1,85 @@
+//! The flags of a node, in a server or in an agent.
+
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use clap::builder::RangedI64ValueParser;
+use skerry_node::{ImageCollection, Thresholds};
+use skerry_reconcile::Key;
+
+use crate::flags::{duration, lifetime};
+
+#[derive(Args)]
+#[command(next_help_heading = "Node")]
+#[group(id = "node")]
+pub struct Options {
+    /// The node's name [default: the host name]
+    #[arg(long, env = "SKERRY_NODE_NAME", value_name = "NAME")]
+    pub node_name: Option<String>,
+    /// The address at which other nodes reach this one [default: that of the route to the server, or the default route]
+    #[arg(long, env = "SKERRY_NODE_IP", value_name = "ADDR")]
+    pub node_ip: Option<Ipv4Addr>,
+
+    /// How long the node may be silent before it counts as lost
+    #[arg(long, env = "SKERRY_NODE_LEASE_DURATION", default_value = "40s", value_parser = lifetime, value_name = "DURATION")]
+    pub node_lease_duration: Duration,
+
+    /// The cgroup that workloads live under
+    #[arg(long, env = "SKERRY_CGROUP_PARENT", value_name = "PATH")]
+    pub cgroup_parent: Option<String>,
+    /// The host's resolver settings, for the cluster's DNS and for pods
+    #[arg(long, env = "SKERRY_RESOLV_CONF", default_value = "/etc/resolv.conf", value_name = "PATH")]
+    pub resolv_conf: PathBuf,
+    /// The port, on every address, where Ingresses are served over HTTP
+    #[arg(long, env = "SKERRY_INGRESS_HTTP_PORT", default_value_t = 80, value_name = "PORT")]
+    pub ingress_http_port: u16,
+    /// The port, on every address, where Ingresses are served over HTTPS
+    #[arg(long, env = "SKERRY_INGRESS_HTTPS_PORT", default_value_t = 443, value_name = "PORT")]
+    pub ingress_https_port: u16,
+    /// The TLS Secret for hosts that have no certificate of their own [default: a self-signed one]
+    #[arg(long, env = "SKERRY_INGRESS_DEFAULT_CERTIFICATE", value_parser = object_key, value_name = "NAMESPACE/NAME")]
+    pub ingress_default_certificate: Option<Key>,
+    /// How little memory and disk may be left before pods are evicted; empty for never
+    #[arg(long, env = "SKERRY_EVICTION_HARD", default_value = Thresholds::DEFAULT, value_name = "SIGNAL<AMOUNT,…")]
+    pub eviction_hard: Thresholds,
+    /// How long the node reports pressure after it has ended
+    #[arg(long, env = "SKERRY_EVICTION_PRESSURE_TRANSITION_PERIOD", default_value = "5m", value_parser = duration, value_name = "DURATION")]
+    pub eviction_pressure_transition_period: Duration,
+    /// How full the disk must be for unused images to be removed; 100 for never
+    #[arg(long, env = "SKERRY_IMAGE_GC_HIGH_THRESHOLD", default_value_t = 85, value_parser = percent(), value_name = "PERCENT")]
+    pub image_gc_high_threshold: u8,
+    /// How full the removal of unused images leaves the disk
+    #[arg(long, env = "SKERRY_IMAGE_GC_LOW_THRESHOLD", default_value_t = 80, value_parser = percent(), value_name = "PERCENT")]
+    pub image_gc_low_threshold: u8,
+    /// How long an image must have been unused to be removed
+    #[arg(long, env = "SKERRY_MINIMUM_IMAGE_TTL_DURATION", default_value = "2m", value_parser = duration, value_name = "DURATION")]
+    pub minimum_image_ttl_duration: Duration,
+}
+
+impl Options {
+    pub fn name(&self) -> String {
+        self.node_name.clone().unwrap_or_else(skerry_node::default_name)
+    }
+
+    pub fn image_collection(&self) -> anyhow::Result<ImageCollection> {
+        let (high_percent, low_percent) = (self.image_gc_high_threshold, self.image_gc_low_threshold);
+        anyhow::ensure!(
+            low_percent <= high_percent,
+            "--image-gc-low-threshold ({low_percent}) must not be above --image-gc-high-threshold ({high_percent})"
+        );
+        Ok(ImageCollection { high_percent, low_percent, minimum_age: self.minimum_image_ttl_duration })
+    }
+}
+
+fn percent() -> RangedI64ValueParser<u8> {
+    clap::value_parser!(u8).range(0..=100)
+}
+
+fn object_key(text: &str) -> Result<Key, &'static str> {
+    match text.split('/').collect::<Vec<_>>()[..] {
+        [namespace, name] if !namespace.is_empty() && !name.is_empty() => Ok(Key::new(namespace, name)),
+        _ => Err("write it as NAMESPACE/NAME"),
+    }
+}

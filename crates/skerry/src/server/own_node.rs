@@ -1,0 +1,78 @@
+//! The node that runs beside the control plane.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
+
+use anyhow::{Context, anyhow};
+use skerry_agent::{Authority, Dialer, follow_servers, keep_tunnels};
+use skerry_apiserver::{Applicant, Component, Server};
+use skerry_reconcile::Informers;
+use tokio::sync::watch;
+
+use super::Options;
+use super::clients::client;
+use crate::components::Components;
+use crate::node::{self, Clients, Machine};
+
+pub struct OwnNode {
+    pub machine: Machine,
+    applicant: Applicant,
+    /// For the tunnels to other servers.
+    dialer: Dialer,
+}
+
+impl OwnNode {
+    pub async fn claim(options: &Options, data_dir: &Path, server: &Server) -> anyhow::Result<Self> {
+        let key = node::key(data_dir)?;
+        let applicant = Applicant { name: options.node.name(), public_key: key.public(), pod_range: None };
+        let admission = server.enrol(&applicant).await?;
+        let dialer = Dialer::new(Authority::of_pem(server.pki().authority_pem()).context("ca.crt is unreadable")?)?;
+        dialer.present(&admission.certificate, &key)?;
+        let address = match options.listen {
+            SocketAddr::V4(listen) if options.etcd.is_given() => Some(*listen.ip()),
+            _ => None,
+        };
+        let address = address.filter(|address| !address.is_unspecified() && !address.is_loopback());
+        let machine = Machine::claim(&options.node, applicant.name.clone(), admission.pod_range, address).await?;
+        Ok(Self { machine, applicant: Applicant { pod_range: Some(admission.pod_range), ..applicant }, dialer })
+    }
+
+    /// Returns once the node is Ready. `advertised` is this server's address among the others.
+    pub async fn start(
+        self,
+        options: &Options,
+        data_dir: &Path,
+        server: &Server,
+        informers: Informers,
+        advertised: Option<Ipv4Addr>,
+        components: &mut Components,
+    ) -> anyhow::Result<()> {
+        let (name, network) = (&self.applicant.name, client(server, Component::Network));
+        let clients = Clients { node: client(server, Component::Node(name)), network, informers: informers.clone() };
+        let routes = self.machine.start(&options.node, data_dir, clients, components).await?;
+        server.connect_node(name, routes.clone());
+        if options.etcd.is_given() {
+            let (others, servers) = watch::channel(Vec::new());
+            let following = follow_servers(&informers, others, Vec::new(), move |address| Some(address) != advertised);
+            components.start("tunnels", async move {
+                keep_tunnels(self.dialer, servers, routes).await;
+                drop(following);
+            });
+        }
+        components.start_fallible(enrol_after_restores(server.clone(), self.applicant));
+        Ok(())
+    }
+}
+
+/// A snapshot may not know this machine.
+async fn enrol_after_restores(server: Server, applicant: Applicant) -> anyhow::Error {
+    let mut reloads = server.reloads();
+    while reloads.changed().await.is_ok() {
+        match server.enrol(&applicant).await {
+            Ok(admission) if Some(admission.pod_range) == applicant.pod_range => {}
+            Ok(_) => break,
+            Err(error) => return error.into(),
+        }
+    }
+    anyhow!("the restored cluster gives this node another pod range; start the server again")
+}

@@ -1,0 +1,102 @@
+//! `skerry snapshot`: the whole cluster in one file.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use clap::{Args, Subcommand};
+use http::Method;
+use serde_json::Value;
+use skerry_apiserver::{keep_keys, write_private};
+use skerry_store::{EmbeddedStore, Snapshot, Store};
+
+use crate::connection::{Connection, block_on};
+use crate::data_dir::{self, Role};
+use crate::flags::Etcd;
+
+const ROUTE: &str = "/skerry/v1/snapshot";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write every object and the cluster's keys to a file
+    Save(Options),
+    /// Replace everything in the cluster with a snapshot
+    Restore(Options),
+}
+
+#[derive(Args)]
+pub struct Options {
+    file: PathBuf,
+
+    #[command(flatten)]
+    connection: Connection,
+
+    #[command(flatten)]
+    etcd: Etcd,
+}
+
+enum Target {
+    Server,
+    /// With the lock that keeps a server from starting meanwhile.
+    Store(Box<dyn Store>, Option<File>),
+}
+
+pub fn run(command: &Command, data_dir: &Path) -> anyhow::Result<()> {
+    let report = match command {
+        Command::Save(options) => block_on(save(options, data_dir)).context("cannot save a snapshot")?,
+        Command::Restore(options) => block_on(restore(options, data_dir))
+            .with_context(|| format!("cannot restore {}", options.file.display()))?,
+    };
+    Ok(writeln!(io::stdout(), "{report}")?)
+}
+
+impl Options {
+    /// etcd if it is named; else a running server; else the files of one that is stopped, or yet to be started.
+    fn target(&self, data_dir: &Path) -> anyhow::Result<Target> {
+        if self.etcd.is_given() {
+            return Ok(Target::Store(Box::new(self.etcd.store()?), None));
+        }
+        let is_remote = Role::of(data_dir).is_none()
+            && std::env::var_os("KUBECONFIG").is_some_and(|file| Path::new(&file).exists());
+        if self.connection.is_given() || data_dir::is_in_use(data_dir) || is_remote {
+            return Ok(Target::Server);
+        }
+        Role::Server.check(data_dir)?;
+        let lock = data_dir::lock(data_dir)?;
+        Ok(Target::Store(Box::new(EmbeddedStore::open(&data_dir.join(data_dir::STORE))?), Some(lock)))
+    }
+}
+
+async fn save(options: &Options, data_dir: &Path) -> anyhow::Result<String> {
+    let file = match options.target(data_dir)? {
+        Target::Server => options.connection.ask(data_dir, Method::GET, ROUTE, Vec::new()).await?,
+        Target::Store(store, _lock) => Snapshot::of(&*store).await?.encode()?,
+    };
+    let (snapshot, path) = (Snapshot::parse(&file)?, options.file.display());
+    ensure!(!snapshot.entries.is_empty(), "the store holds no cluster");
+    write_private(&options.file, &file).with_context(|| format!("cannot write {path}"))?;
+    Ok(format!("Saved {} objects at resourceVersion {} to {path}.", snapshot.entries.len(), snapshot.revision))
+}
+
+async fn restore(options: &Options, data_dir: &Path) -> anyhow::Result<String> {
+    let file = std::fs::read(&options.file)?;
+    let mut snapshot = Snapshot::parse(&file)?;
+    let report = format!("Restored {} objects.", snapshot.entries.len());
+    let is_foreign = match options.target(data_dir)? {
+        Target::Server => {
+            let answer = options.connection.ask(data_dir, Method::PUT, ROUTE, file).await?;
+            serde_json::from_slice::<Value>(&answer)?["isForeign"] == true
+        }
+        Target::Store(store, _lock) => {
+            let is_foreign = keep_keys(&mut snapshot, &Snapshot::of(&*store).await?);
+            store.restore(snapshot).await.map(|()| is_foreign)?
+        }
+    };
+    if is_foreign {
+        eprintln!(
+            "The snapshot is of another cluster. This one keeps its own keys, so the snapshot's agents must join anew."
+        );
+    }
+    Ok(report)
+}
