@@ -48,6 +48,10 @@ impl NodeKey {
         self.0.serialize_pem()
     }
 
+    pub fn to_der(&self) -> Vec<u8> {
+        self.0.serialize_der()
+    }
+
     /// A SubjectPublicKeyInfo, in base64.
     pub fn public(&self) -> String {
         BASE64_STANDARD.encode(self.0.subject_public_key_info())
@@ -73,7 +77,7 @@ impl Dialer {
     /// For the connections from now on.
     pub fn present(&self, certificate: &str, key: &NodeKey) -> Result<(), Error> {
         let chain = vec![CertificateDer::from_pem_slice(certificate.as_bytes()).map_err(unusable)?];
-        let key = PrivatePkcs8KeyDer::from(key.0.serialize_der()).into();
+        let key = PrivatePkcs8KeyDer::from(key.to_der()).into();
         self.config.store(Arc::new(self.trusting.clone().with_client_auth_cert(chain, key).map_err(unusable)?));
         Ok(())
     }

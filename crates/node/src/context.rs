@@ -14,6 +14,8 @@ use crate::storage::Storage;
 /// What all pods of the node share.
 pub struct Context {
     pub api: Api,
+    /// The node's own, in PKCS #8.
+    pub key: Vec<u8>,
     pub events: Recorder,
     pub runtime: Runtime,
     pub images: ImageStore,

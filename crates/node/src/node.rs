@@ -23,9 +23,11 @@ use crate::{logs, registration, stats, streams, vm};
 /// Clients look for this name in Events and managedFields.
 const COMPONENT: &str = "kubelet";
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Config {
     pub name: String,
+    /// The private key by which other nodes know this one, in PKCS #8.
+    pub key: Vec<u8>,
     /// The node keeps its state in `node` below this, and persistent volumes in `volumes`.
     pub data_dir: PathBuf,
     /// Absolute, or relative to the root on cgroup v2 and to this process's cgroup on v1.
@@ -86,6 +88,7 @@ impl Node {
         let context = Arc::new(Context {
             events: Recorder::new(api.clone(), COMPONENT, &config.name),
             api,
+            key: config.key.clone(),
             runtime,
             images,
             network,

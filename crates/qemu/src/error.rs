@@ -22,6 +22,8 @@ pub enum Error {
     Timeout(String),
     #[error("QEMU refused {command}: {reason}")]
     Refused { command: String, reason: String },
+    #[error("{0}")]
+    Migration(String),
 }
 
 impl Error {

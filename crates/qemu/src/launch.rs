@@ -47,6 +47,13 @@ pub struct Launch {
     pub devices: Vec<PathBuf>,
 }
 
+impl Launch {
+    /// Makes QEMU wait for a guest from elsewhere, and then for the word to run it.
+    pub fn await_guest(&mut self) {
+        self.command.extend(["-incoming", "defer", "-S"].map(String::from));
+    }
+}
+
 /// Checks and makes a machine's disks, discarding those of an earlier call. This blocks.
 pub fn prepare(host: &Host, request: &Request) -> Result<Launch, Error> {
     let Request { instance, folder, accelerator, link, .. } = request;

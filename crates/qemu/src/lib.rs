@@ -10,6 +10,7 @@ mod error;
 mod files;
 mod host;
 mod launch;
+pub mod migration;
 mod monitor;
 mod sockets;
 pub mod spec;

@@ -4,11 +4,12 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read};
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, lchown};
 use std::path::{Path, PathBuf};
 
-use tokio::net::UnixStream;
+use tokio::net::{UnixListener, UnixStream};
 
+use crate::USER;
 use crate::error::{Error, failed};
 use crate::files::{self, Bind};
 use crate::monitor::Monitor;
@@ -49,7 +50,20 @@ impl Sockets {
         self.connect(VNC).await
     }
 
-    async fn connect(&self, name: &'static str) -> Result<UnixStream, Error> {
+    /// Listens where QEMU can connect.
+    pub(crate) fn listen(&self, name: &'static str) -> Result<UnixListener, Error> {
+        let attempt = || {
+            let folder = files::pin(&self.folder)?;
+            let path = Path::new(&files::path_of(&folder)).join(name);
+            // An earlier migration may have left one.
+            let _ = fs::remove_file(&path);
+            let listener = UnixListener::bind(&path)?;
+            lchown(&path, Some(USER), Some(USER)).map(|()| listener)
+        };
+        attempt().map_err(failed("listen on", &self.folder.join(name)))
+    }
+
+    pub(crate) async fn connect(&self, name: &'static str) -> Result<UnixStream, Error> {
         let path = self.folder.join(name);
         let attempt = async {
             // Going through a descriptor follows no link, and lifts the limit of 107 bytes on a socket's path.

@@ -21,6 +21,7 @@ use crate::auth::escalation;
 use crate::call::Call;
 use crate::catalog::{DEFINITIONS, Served};
 use crate::error::Result;
+use crate::subresources::virt::migration;
 
 /// What must hold until an object's share is committed.
 #[derive(Default)]
@@ -40,6 +41,7 @@ pub fn admit_new(call: &Call, object: &mut Value) -> Result<Vec<(String, Revisio
         "ingresses.networking.k8s.io" => classes::INGRESS_CLASS.fill(&call.cluster, object),
         "persistentvolumeclaims" => classes::STORAGE_CLASS.fill(&call.cluster, object),
         "virtualmachineinstances.kubevirt.io" => presets::admit(call, object)?,
+        "virtualmachineinstancemigrations.kubevirt.io" => migration::admit(call, object)?,
         DEFINITIONS => definitions::check_name_is_free(call, object)?,
         _ => {}
     }

@@ -68,7 +68,7 @@ impl Presence {
 
     async fn renew(&self, own: SocketAddrV4) -> Result<()> {
         let name = format!("{PREFIX}{}-{}", own.ip(), own.port());
-        let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "spec": {
+        let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}, "spec": {
             "holderIdentity": own,
             "leaseDurationSeconds": LIFETIME.as_secs(),
             "renewTime": format!("{:.6}", Timestamp::now()),

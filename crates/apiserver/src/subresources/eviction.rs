@@ -24,6 +24,7 @@ pub async fn handle(call: &Call, body: &[u8]) -> Result<Response> {
     check_preconditions(call.subject(), &options.preconditions, &pod["metadata"])?;
     // What is judged here is this pod, and not a later one of its name.
     options.preconditions = json!({"uid": pod["metadata"]["uid"]});
+    super::virt::migration::evacuate(call, &pod, options.dry_run).await?;
     if let Some(budget) = budget_of(call, &pod)?.filter(|budget| costs_a_disruption(&pod, budget)) {
         let for_budget = call.about("policy", "poddisruptionbudgets/status", budget["metadata"]["name"].text())?;
         let mut spending = Write::new(&for_budget, Part::Status)?;

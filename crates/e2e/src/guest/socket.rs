@@ -105,6 +105,12 @@ impl Console {
         let uid = instance["metadata"]["uid"].as_str().expect("a uid");
         let logs = format!("kubectl logs --selector kubevirt.io/created-by={uid} --tail -1");
         cluster.run_until(&logs, |log| log.contains(super::READY));
+        Self::attach(cluster, name)
+    }
+
+    /// Connects to a guest that is known to have booted.
+    #[track_caller]
+    pub fn attach(cluster: &Cluster, name: &str) -> Self {
         let path =
             format!("/apis/subresources.kubevirt.io/v1/namespaces/default/virtualmachineinstances/{name}/console");
         Self(Socket::open(cluster, &path))

@@ -45,6 +45,7 @@ mod logs;
 mod malformed;
 mod manifests;
 mod metrics;
+mod migration;
 mod network;
 mod node_loss;
 mod openapi;

@@ -24,12 +24,14 @@ fn start_etcd(sandbox: &Sandbox) -> (Vec<Process>, String) {
             "etcd --name {name} --initial-cluster {peers} --listen-peer-urls http://{address}:2380 \
              --initial-advertise-peer-urls http://{address}:2380 --listen-client-urls https://{address}:2379 \
              --advertise-client-urls https://{address}:2379 --cert-file etcd.crt --key-file etcd.key \
-             --client-cert-auth --trusted-ca-file etcd-ca.crt"
+             --client-cert-auth --trusted-ca-file etcd-ca.crt --logger zap --log-level error"
         )))
     };
-    let mut members: Vec<_> = hosts.iter().map(start).collect();
-    members.iter_mut().for_each(|member| member.wait_for("ready to serve client requests"));
+    let members: Vec<_> = hosts.iter().map(start).collect();
     let urls = each(&|host| format!("https://{}:2379", host.address));
+    let health =
+        format!("etcdctl --endpoints {urls} --cacert etcd-ca.crt --cert etcd.crt --key etcd.key endpoint health");
+    sandbox.run_until(&health, |_| true);
     (members, format!("--etcd {urls} --etcd-ca-file etcd-ca.crt --etcd-cert-file etcd.crt --etcd-key-file etcd.key"))
 }
 

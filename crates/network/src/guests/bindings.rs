@@ -16,6 +16,8 @@ use crate::services::frontend::keyword;
 const MASQUERADE_RANGE: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(10, 0, 2, 0), 24);
 /// The DHCP server needs an address, and under the bridge binding the pod has none to spare.
 const LINK_LOCAL: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(169, 254, 75, 10), 32);
+/// The same in every pod, so that a guest that migrates finds its router where it was.
+const TAP_MAC: [u8; 6] = [0x02, 0, 0, 0, 0, 0];
 /// "This network", loopback, and multicast with all that lies above it.
 const NOT_UNICAST: [Ipv4Net; 3] = [
     Ipv4Net::new_assert(Ipv4Addr::UNSPECIFIED, 8),
@@ -64,6 +66,7 @@ pub(super) fn set_up(
     }
     let (uplink, tap) = (links.get(POD_INTERFACE)?, links.get(TAP)?);
     links.set_mtu(tap.index, uplink.mtu)?;
+    links.set_mac(tap.index, TAP_MAC)?;
     links.set_up(TAP)?;
     links.add_address(tap.index, addressing.tap.addr(), addressing.tap.prefix_len())?;
     enable("net/ipv4/ip_forward")?;

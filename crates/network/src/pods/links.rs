@@ -138,6 +138,14 @@ impl Links {
         self.change("set a link's MTU", Message::SetLink(LinkUnspec::new_with_index(link).mtu(mtu).build()), 0)
     }
 
+    pub fn set_mac(&self, link: u32, mac: [u8; 6]) -> Result<()> {
+        self.change(
+            "set a link's address",
+            Message::SetLink(LinkUnspec::new_with_index(link).address(mac.into()).build()),
+            0,
+        )
+    }
+
     pub fn set_alias(&self, link: u32, alias: &str) -> Result<()> {
         self.change("label a link", Message::SetLink(LinkUnspec::new_with_index(link).alias(alias).build()), 0)
     }

@@ -1,9 +1,11 @@
 //! What the node knows of a pod.
 
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+use skerry_reconcile::kinds::migration::Stage;
 use skerry_runtime::{Exit, TaskId};
 
 use super::container::BAD_CONFIG;
@@ -27,6 +29,8 @@ pub struct PodState {
     pub failure: Option<Failure>,
     /// A virtual machine's, once its QEMU has answered this server.
     pub guest: Option<GuestState>,
+    /// The guest's last migration, and how far this pod has come in it.
+    pub migration: Option<(Arc<str>, Stage)>,
 }
 
 #[derive(Clone, Debug)]

@@ -83,11 +83,13 @@ fn halt(status: Status) -> Option<Halt> {
     }
 }
 
-/// Asks the guest to power off, again and again until it is dropped.
-pub async fn shut_down(monitor: Monitor) {
+/// Asks the guest to power off, again and again until it is dropped. One that may run elsewhere is not woken for it.
+pub async fn shut_down(monitor: Monitor, may_be_copy: bool) {
     let press = async || {
-        if monitor.status().await? != Status::Running {
-            monitor.resume().await?;
+        match monitor.status().await? {
+            Status::Running => {}
+            status if may_be_copy || status.is_in_transit() => return monitor.quit().await,
+            _ => monitor.resume().await?,
         }
         monitor.power_button().await
     };

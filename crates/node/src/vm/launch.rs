@@ -1,6 +1,7 @@
 //! Makes a guest's disks and links, and starts QEMU in a container that holds nothing else.
 
 use skerry_qemu::{Accelerator, Launch, Request, USER};
+use skerry_reconcile::kinds::migration::Order;
 use skerry_runtime::{Capabilities, ContainerSpec, Mount, Processes, Security, Stdio, Task, UserSpec};
 
 use super::sources::{Sources, claim_sizes};
@@ -49,11 +50,15 @@ pub async fn start(
         }
     };
     let (launch, connected) = tokio::join!(prepare, connect);
-    let launch = launch.map_err(|error| failed(error.to_string()))?.map_err(|error| failed(error.to_string()))?;
+    let mut launch = launch.map_err(|error| failed(error.to_string()))?.map_err(|error| failed(error.to_string()))?;
     connected.map_err(failed)?;
 
-    note.guest = Some(Box::new(Record { emulation, network: wiring, lacks_acpi }));
-    let images = materials.images.into_iter().map(|(_, image)| image).collect();
+    if Order::is_to_receive(&pod.meta) {
+        launch.await_guest();
+    }
+    let images: Vec<_> = materials.images.into_iter().map(|(_, image)| image).collect();
+    let ids = images.iter().map(|image| image.id.clone()).collect();
+    note.guest = Some(Box::new(Record { emulation, network: wiring, lacks_acpi, images: ids }));
     container::launch(context, describe(context, pod, index, launch), images, note).await
 }
 

@@ -4,6 +4,7 @@
 mod attend;
 mod launch;
 mod materials;
+pub mod migration;
 mod network;
 pub mod routes;
 mod sources;
@@ -45,6 +46,8 @@ pub struct Record {
     pub network: Option<skerry_network::guests::Guest>,
     /// Without ACPI it has no power button.
     pub lacks_acpi: bool,
+    /// The ids of the images that its disks and its kernel come from.
+    pub images: Vec<String>,
 }
 
 /// A guest whose QEMU answers.

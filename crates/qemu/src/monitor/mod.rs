@@ -35,6 +35,13 @@ pub enum Status {
     Other(String),
 }
 
+impl Status {
+    /// Whether the guest has yet to arrive, or has left.
+    pub fn is_in_transit(&self) -> bool {
+        matches!(self, Self::Other(state) if state.contains("migrate"))
+    }
+}
+
 /// A connection to one QEMU. Clones share it, and it closes with the last of them.
 #[derive(Clone, Debug)]
 pub struct Monitor(Arc<Shared>);
@@ -72,7 +79,7 @@ impl Monitor {
         answer.ok_or(Error::Closed)?.map_err(|reason| Error::Refused { command: command.to_owned(), reason })
     }
 
-    async fn run(&self, command: &str) -> Result<(), Error> {
+    pub(crate) async fn run(&self, command: &str) -> Result<(), Error> {
         self.execute(command, Value::Null).await.map(drop)
     }
 
@@ -106,7 +113,11 @@ impl Monitor {
         self.run("stop").await
     }
 
+    /// Refuses a guest that is, or may be, elsewhere.
     pub async fn resume(&self) -> Result<(), Error> {
+        if self.status().await?.is_in_transit() {
+            return Err(Error::Migration("the guest is being migrated".into()));
+        }
         self.run("cont").await
     }
 

@@ -3,6 +3,7 @@
 mod claim;
 mod endpoint_slice;
 mod guest;
+pub mod migration;
 mod namespace;
 mod node;
 mod node_rules;

@@ -60,7 +60,12 @@ impl NodeSummary {
 
     /// Whether a machine has joined under this name. Any other Node is only an object.
     pub fn is_enrolled(&self) -> bool {
-        self.metadata.annotations.get("skerry.dev/identity").is_some()
+        self.identity().is_some()
+    }
+
+    /// The SHA-256 of that machine's public key, in hexadecimal.
+    pub fn identity(&self) -> Option<&str> {
+        self.metadata.annotations.get("skerry.dev/identity")
     }
 
     pub fn is_ready(&self) -> bool {

@@ -78,6 +78,7 @@ impl Machine {
 
         let config = skerry_node::Config {
             name: self.name,
+            key: super::key(data_dir)?.to_der(),
             data_dir: data_dir.to_owned(),
             cgroup_parent: options.cgroup_parent.clone(),
             resolv_conf: options.resolv_conf.clone(),

@@ -20,7 +20,7 @@ pub fn roles() -> Vec<Value> {
                 rule("create", "batch", "jobs"),
                 rule("create", "apps", "replicasets controllerrevisions"),
                 rule("create", "discovery.k8s.io", "endpointslices"),
-                rule("create", "kubevirt.io", "virtualmachineinstances virtualmachineinstancemigrations"),
+                rule("create", "kubevirt.io", "virtualmachineinstances"),
                 rule("create", "coordination.k8s.io", "leases"),
                 rule("escalate", "rbac.authorization.k8s.io", "clusterroles"),
                 events(),

@@ -48,7 +48,7 @@ const REPORTS: [(&str, &str); 12] = [
     ("discovery.k8s.io", "endpointslices"),
     ("events.k8s.io", "events"),
     ("instancetype.kubevirt.io", "virtualmachineclusterinstancetypes virtualmachineclusterpreferences"),
-    ("kubevirt.io", "virtualmachineinstancereplicasets/status virtualmachines/status"),
+    ("kubevirt.io", "virtualmachineinstancemigrations virtualmachineinstancereplicasets/status virtualmachines/status"),
     ("metrics.k8s.io", "nodes pods"),
     ("networking.k8s.io extensions", "ingresses/status"),
     ("policy", "poddisruptionbudgets/status"),

@@ -5,7 +5,7 @@ use std::num::NonZeroU16;
 use http::StatusCode;
 use serde_json::Value;
 
-use super::{Options, has_ended, instance, pod_of};
+use super::{Options, has_ended, instance, migration, pod_of};
 use crate::call::Call;
 use crate::error::{ApiError, Result};
 use crate::storage::Parts;
@@ -58,6 +58,9 @@ fn check(call: &Call, instance: &Value) -> Result<()> {
         // The probe would fail, and end the instance.
         "pause" if spec["livenessProbe"].is_object() => {
             ApiError::forbidden(call.subject(), "an instance with a liveness probe cannot be paused")
+        }
+        "pause" | "unpause" | "softreboot" | "reset" if migration::is_under_way(instance) => {
+            ApiError::conflict(call.subject(), "VMI is being migrated")
         }
         _ if instance["status"]["phase"] == "Running" => return Ok(()),
         // virtctl waits for as long as it is told 400.

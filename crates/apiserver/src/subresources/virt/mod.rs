@@ -1,6 +1,7 @@
 //! `subresources.kubevirt.io`: what virtctl asks of virtual machines.
 
 mod guest;
+pub mod migration;
 mod power;
 pub mod reports;
 
@@ -24,8 +25,10 @@ const OWN_GROUP: &str = "kubevirt.io";
 const MACHINES: &str = "virtualmachines";
 const INSTANCES: &str = "virtualmachineinstances";
 
+const CREATED_BY: &str = "kubevirt.io/created-by";
+
 const ACTIONS: [(&str, &[&str], &[&str]); 4] = [
-    (MACHINES, &["update"], &["restart", "start", "stop"]),
+    (MACHINES, &["update"], &["migrate", "restart", "start", "stop"]),
     (MACHINES, &["get"], &["portforward"]),
     (INSTANCES, &["update"], &["pause", "reset", "softreboot", "unpause"]),
     (INSTANCES, &["get"], &["console", "portforward", "test", "vnc"]),
@@ -58,6 +61,7 @@ pub async fn handle(call: &Call, mut request: Request) -> Result<Response> {
     let call = &call.about(OWN_GROUP, &call.target.plural, &call.target.name)?;
     match (call.target.subresource.as_str(), call.target.rest.as_str()) {
         ("start" | "stop" | "restart", "") => power::handle(call, &options).await,
+        ("migrate", "") => migration::handle(call, &options).await,
         _ => guest::handle(call, &options, request).await,
     }
 }
@@ -70,6 +74,7 @@ struct Options {
     paused: bool,
     #[serde(alias = "gracePeriodSeconds")]
     grace_period: Option<i64>,
+    added_node_selector: Option<Value>,
 }
 
 impl Options {
@@ -92,7 +97,10 @@ impl Options {
 
 /// The instance that has the name in the path.
 fn instance(call: &Call) -> Result<Value> {
-    let name = &call.target.name;
+    instance_named(call, &call.target.name)
+}
+
+fn instance_named(call: &Call, name: &str) -> Result<Value> {
     let found = call.cluster.get(&format!("{INSTANCES}.{OWN_GROUP}"), call.namespace(), name);
     found
         .ok_or_else(|| ApiError::not_found(Subject { group: OWN_GROUP, kind: INSTANCES, name }))?
@@ -106,6 +114,9 @@ fn has_ended(instance: &Value) -> bool {
 fn pod_of(call: &Call, instance: &Value) -> Result<Option<Arc<Object>>> {
     let pods = call.about("", "pods", "")?.endpoint.served.clone();
     let uid = instance["metadata"]["uid"].as_str();
-    let is_own = |pod: &Arc<Object>| pod.index(pods.strategy()).label("kubevirt.io/created-by") == uid;
+    let name = migration::pod_name(instance);
+    let is_own = |pod: &Arc<Object>| {
+        name.is_none_or(|name| name == pod.name()) && pod.index(pods.strategy()).label(CREATED_BY) == uid
+    };
     Ok(pods.collection.list(&Span::namespace(call.namespace())).0.into_iter().find(is_own))
 }

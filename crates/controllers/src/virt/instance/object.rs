@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 use skerry_reconcile::{Labels, Meta, Object, Projection, Resource};
 
+use super::migration::State;
 use crate::condition::Conditions;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -27,6 +28,9 @@ pub struct Status {
     /// The node of each pod, by the pod's uid.
     pub active_pods: Labels,
     pub interfaces: Vec<Interface>,
+    /// Written by migrations alone.
+    #[serde(skip_serializing)]
+    pub migration_state: Option<Box<State>>,
 }
 
 /// In the order in which an instance passes through them.
@@ -66,6 +70,19 @@ impl Instance {
 
     pub fn spec(&self) -> Value {
         serde_json::from_str(self.spec.get()).unwrap_or_default()
+    }
+
+    /// The name of the pod that has the guest.
+    pub fn pod_name(&self) -> String {
+        match self.status.migration_state.as_deref() {
+            Some(state) if state.has_succeeded() => state.target_pod.clone(),
+            Some(state) => state.source_pod.clone(),
+            None => super::pod::name(&self.metadata),
+        }
+    }
+
+    pub fn is_migrating(&self) -> bool {
+        self.status.migration_state.as_ref().is_some_and(|state| !state.completed)
     }
 
     pub fn has_ended(&self) -> bool {

@@ -8,7 +8,7 @@ use super::{
     status::{self, SYNCHRONIZED},
 };
 use crate::{
-    action::{Action, Verb, Write},
+    action::{Action, Verb, Write, map_patch},
     virt::items,
 };
 
@@ -93,9 +93,8 @@ fn report(instance: &Instance, new: Status) -> Vec<Action> {
         }),
     ];
     let mut patch = json!({"status": new});
-    if new.active_pods.is_empty() {
-        patch["status"]["activePods"] = json!(null);
-    }
+    let pods = (!new.active_pods.is_empty()).then(|| map_patch(old.active_pods.iter(), new.active_pods.iter()));
+    patch["status"]["activePods"] = json!(pods);
     let write = Write::merge(Instance::RESOURCE, &instance.metadata, patch);
     [write.into()].into_iter().chain(events.into_iter().flatten().map(Action::Record)).collect()
 }

@@ -2,7 +2,7 @@
 
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use serde_json::{Value, json};
-use skerry_reconcile::{Labels, Meta, Projection};
+use skerry_reconcile::{Labels, Meta, Projection, kinds::migration::MIGRATION};
 
 use super::{object::Instance, resources};
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
 pub const UNPAUSED: &str = "kubevirt.io/virtual-machine-unpaused";
 /// Tells the node to run QEMU. No registry can serve it.
 const IMAGE: &str = "skerry.invalid/qemu";
+const CREATED_BY: &str = "kubevirt.io/created-by";
 const LONGEST_LABEL: usize = 63;
 /// The fields that mean the same in an instance and in a pod.
 const SHARED_FIELDS: [&str; 10] = [
@@ -31,7 +32,12 @@ const SHARED_FIELDS: [&str; 10] = [
 
 /// Fixed by the instance's uid, so that a repeated creation is refused.
 pub fn name(instance: &Meta) -> String {
-    hashed_name(&format!("virt-launcher-{}", instance.name), &fingerprint(&instance.uid, 5))
+    name_for(instance, &instance.uid)
+}
+
+/// The name of a pod of the instance that is made for the object with this uid.
+pub fn name_for(instance: &Meta, uid: &str) -> String {
+    hashed_name(&format!("virt-launcher-{}", instance.name), &fingerprint(uid, 5))
 }
 
 pub fn render(instance: &Meta, spec: &Value) -> Value {
@@ -61,6 +67,20 @@ pub fn render(instance: &Meta, spec: &Value) -> Value {
     json!({"metadata": metadata(instance, hostname), "spec": pod_spec})
 }
 
+/// The pod into which a migration moves the guest.
+pub fn render_target(instance: &Meta, spec: &Value, name: &str, added_selector: &Labels) -> Value {
+    let mut pod = render(instance, spec);
+    pod["metadata"]["name"] = name.into();
+    for (key, value) in added_selector.iter().filter(|(key, _)| spec["nodeSelector"][key].is_null()) {
+        pod["spec"]["nodeSelector"][key] = value.into();
+    }
+    let apart = &mut pod["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+    let source =
+        json!({"labelSelector": {"matchLabels": {CREATED_BY: instance.uid}}, "topologyKey": "kubernetes.io/hostname"});
+    *apart = items(apart).iter().cloned().chain([source]).collect();
+    pod
+}
+
 /// The claim that a volume of an instance reads, if any.
 pub fn claim_name(volume: &Value) -> Option<&str> {
     volume.get("ephemeral").unwrap_or(volume)["persistentVolumeClaim"]["claimName"].as_str()
@@ -76,14 +96,14 @@ fn metadata(instance: &Meta, hostname: &str) -> Value {
     let id = id(&instance.name);
     let own_labels = [
         ("kubevirt.io", "virt-launcher"),
-        ("kubevirt.io/created-by", &instance.uid),
+        (CREATED_BY, &instance.uid),
         ("vm.kubevirt.io/name", hostname),
         ("vmi.kubevirt.io/id", &id),
     ];
     // Without the second, a resource tree takes the pod for a task that has not finished.
     let own_annotations =
         [("kubevirt.io/domain", &*instance.name), ("argocd.argoproj.io/ignore-restart-policy", "true")];
-    let annotations = instance.annotations.iter().chain(own_annotations);
+    let annotations = instance.annotations.iter().filter(|(key, _)| *key != MIGRATION).chain(own_annotations);
     json!({
         "name": name(instance),
         "labels": instance.labels.iter().chain(own_labels).collect::<Labels>(),

@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 use serde_json::Value;
-use skerry_reconcile::kinds::{self, Cause, Launch, PodCondition, PodSummary, guest_mac};
+use skerry_reconcile::kinds::{self, Cause, Launch, PodCondition, PodSummary, guest_mac, migration::Order};
 
 use super::{
     object::{Instance, Interface, Phase, Status, Transition},
-    pod::UNPAUSED,
+    pod::{UNPAUSED, claim_name},
 };
 use crate::{
     condition::{Condition, whole_seconds},
@@ -36,7 +36,7 @@ pub fn observe(instance: &Instance, pod: Option<&PodSummary>, now: Timestamp) ->
     }
     let placed = pod.and_then(|pod| Some((&*pod.metadata.uid, pod.node_name.as_deref()?)));
     status.active_pods = placed.into_iter().collect();
-    status.node_name = status.node_name.take().or_else(|| pod?.node_name.clone());
+    status.node_name = pod.and_then(|pod| pod.node_name.clone()).or(status.node_name);
     let running = status.phase == Phase::Running;
     status.interfaces = pod.filter(|_| running).map(|pod| interfaces(instance, pod)).unwrap_or_default();
 
@@ -45,14 +45,14 @@ pub fn observe(instance: &Instance, pod: Option<&PodSummary>, now: Timestamp) ->
     status.conditions.put("Ready", Some(readiness(&status, pod, now)));
     let unscheduled = launch.condition("PodScheduled").filter(is_false);
     status.conditions.put("PodScheduled", unscheduled.map(|from| copy("PodScheduled", from)));
-    let paused = launch.condition(UNPAUSED).filter(is_false).filter(|_| running);
+    let is_in_transit = pod.is_some_and(|pod| Order::of(&pod.metadata).is_some());
+    let paused = launch.condition(UNPAUSED).filter(is_false).filter(|_| running && !is_in_transit);
     status.conditions.put("Paused", paused.map(|from| Condition { status: "True".into(), ..copy("Paused", from) }));
     if let Some(from) = launch.condition(ACCELERATED) {
         status.conditions.set(copy("HardwareAccelerated", from));
     }
     if running {
-        let message = "Live migration is not supported";
-        status.conditions.set(Condition::new("LiveMigratable", "False", "NotMigratable", message, now));
+        status.conditions.set(migratability(&instance.spec(), now));
     }
     status
 }
@@ -124,6 +124,22 @@ fn readiness(status: &Status, pod: Option<&PodSummary>, now: Timestamp) -> Condi
         },
     };
     Condition::new("Ready", "False", reason, message, now)
+}
+
+fn migratability(spec: &Value, now: Timestamp) -> Condition {
+    let is_bridged = |interface: &Value| interface["masquerade"].is_null();
+    let (status, reason, message) = if let Some(claim) = items(&spec["volumes"]).iter().find_map(claim_name) {
+        ("False", "DisksNotLiveMigratable", format!("the claim {claim} is a folder on one node"))
+    } else if items(&spec["domain"]["devices"]["interfaces"]).iter().any(is_bridged) {
+        (
+            "False",
+            "InterfaceNotLiveMigratable",
+            "the guest has its pod's address; give its interface `masquerade`".into(),
+        )
+    } else {
+        ("True", "", String::new())
+    };
+    Condition::new("LiveMigratable", status, reason, message, now)
 }
 
 fn interfaces(instance: &Instance, pod: &PodSummary) -> Vec<Interface> {

@@ -105,12 +105,13 @@ fn printable(machine: &Machine, live: Option<&Instance>, decision: &Decision) ->
     if machine.metadata.is_deleting() {
         return "Terminating";
     }
-    let Some(Instance { metadata, status, .. }) = live else {
+    let Some(instance @ Instance { metadata, status, .. }) = live else {
         return if decision.start_failure.is_some() { "CrashLoopBackOff" } else { "Stopped" };
     };
     let reason = |r#type| status.conditions.get(r#type).map(|condition| &*condition.reason);
     match reason("Synchronized") {
         _ if metadata.is_deleting() || decision.step == Step::Stop => "Stopping",
+        _ if instance.is_migrating() => "Migrating",
         _ if reason("Paused").is_some() => "Paused",
         _ if status.phase == Phase::Running => "Running",
         Some("FailedPvcNotFound") => "ErrorPvcNotFound",

@@ -1,6 +1,7 @@
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use skerry_reconcile::kinds::migration::MIGRATION;
 
 use super::super::lifecycle::{Lifecycle, Phase};
 use super::super::spec::Role;
@@ -31,7 +32,7 @@ impl Condition {
     }
 
     pub fn is_ours(&self) -> bool {
-        OURS.iter().chain(&OF_GUEST).any(|kind| *kind == self.r#type) || self.is_eviction()
+        OURS.iter().chain(&OF_GUEST).chain(&[MIGRATION]).any(|kind| *kind == self.r#type) || self.is_eviction()
     }
 
     pub fn is_eviction(&self) -> bool {
@@ -60,6 +61,16 @@ pub fn update(status: &mut Status, life: Lifecycle<'_>, now: Timestamp) {
     // These come first, since one of them is a readiness gate.
     for (kind, verdict) in OF_GUEST.into_iter().zip(life.state.guest.iter().flat_map(of_guest)) {
         set(status, kind, verdict, now);
+    }
+    if let Some((id, stage)) = &life.state.migration {
+        let (reason, message) = stage.describe(id);
+        // Each stage has a time of its own.
+        status
+            .conditions
+            .iter_mut()
+            .filter(|old| old.r#type == MIGRATION && old.reason.as_deref() != Some(reason))
+            .for_each(|old| old.last_transition_time = None);
+        set(status, MIGRATION, Verdict { holds: true, reason: Some(reason), message: Some(message) }, now);
     }
     let sandbox = Verdict::plain(matches!(life.state.sandbox, SandboxState::Ready { .. }) && !status.phase.is_final());
     let containers = containers_ready(status, life);

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use skerry_reconcile::Event;
+use skerry_reconcile::kinds::migration::Order;
 use skerry_runtime::TaskId;
 
 use super::super::container;
@@ -62,6 +63,10 @@ impl Worker {
 
     /// Does nothing while the postStart hook is awaited.
     pub(super) fn begin_probes(&mut self, index: usize) {
+        // A guest that has yet to arrive would fail them.
+        if Order::is_to_receive(&self.pod.meta) {
+            return;
+        }
         let awaits_hook = self.life().awaits_post_start(index);
         let Some(run) = self.state.containers[index].latest.as_mut().filter(|_| !awaits_hook) else { return };
         let spec = self.pod.container(index);

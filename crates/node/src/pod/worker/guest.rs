@@ -1,6 +1,7 @@
 //! Looks after a container whose process is QEMU.
 
 use skerry_qemu::Sockets;
+use skerry_reconcile::kinds::migration::{Order, Stage, Step};
 use skerry_runtime::TaskId;
 
 use super::super::state::GuestState;
@@ -12,6 +13,7 @@ pub(super) struct Care {
     /// Present while its monitor answers.
     pub guest: Option<Guest>,
     shutdown: Option<Job>,
+    migration: Option<(Order, Job)>,
     _attendant: Job,
 }
 
@@ -26,7 +28,8 @@ impl Worker {
         let attendant = self.jobs.spawn(async move {
             tokio::join!(vm::attend(&sockets, report), vm::serve_dhcp(&context, &pod, record.network.as_ref(), events));
         });
-        self.slots[index].care = Some(Box::new(Care { guest: None, shutdown: None, _attendant: Job(attendant) }));
+        self.slots[index].care =
+            Some(Box::new(Care { guest: None, shutdown: None, migration: None, _attendant: Job(attendant) }));
     }
 
     fn sockets(&self) -> Sockets {
@@ -40,7 +43,7 @@ impl Worker {
             return;
         };
         let Report::Reached(monitor, halt) = report else {
-            (care.guest, care.shutdown) = (None, None);
+            (care.guest, care.shutdown, care.migration) = (None, None, None);
             return;
         };
         care.guest = address.map(|address| Guest { task, monitor, sockets, address });
@@ -49,6 +52,34 @@ impl Worker {
         // It was asked to stop while it could not be reached, or by an earlier server.
         if run.memo.signalled {
             self.shut_down_guest(index);
+        }
+        self.follow_order(index);
+    }
+
+    /// Begins what the pod's order of migration asks, in place of what an earlier one did.
+    pub(super) fn follow_order(&mut self, index: usize) {
+        let record = self.state.containers[index].running().and_then(|run| run.note.guest.clone());
+        let (Some(care), Some(record)) = (&mut self.slots[index].care, record) else { return };
+        let order = Order::of(&self.pod.meta);
+        if care.migration.as_ref().map(|(followed, _)| followed) == order.as_ref() {
+            return;
+        }
+        care.migration = order.zip(care.guest.clone()).map(|(order, guest)| {
+            let (context, outbox, followed) = (self.context.clone(), self.outbox.clone(), order.clone());
+            let job = self.jobs.spawn(async move {
+                let report = |stage| drop(outbox.send(Outcome::Migration(order.clone(), stage)));
+                vm::migration::follow(&context, &guest, &record, &order, report).await;
+            });
+            (followed, Job(job))
+        });
+        if matches!(care.migration, Some((Order { step: Step::Take, .. }, _))) && self.slots[index].probes.is_none() {
+            self.begin_probes(index);
+        }
+    }
+
+    pub(super) fn migration_reported(&mut self, order: Order, stage: Stage) {
+        if Order::of(&self.pod.meta).as_ref() == Some(&order) {
+            self.state.migration = Some((order.id, stage));
         }
     }
 
@@ -59,7 +90,8 @@ impl Worker {
             return false;
         };
         if let (Some(guest), None) = (&care.guest, &care.shutdown) {
-            care.shutdown = Some(Job(self.jobs.spawn(vm::shut_down(guest.monitor.clone()))));
+            let may_be_copy = self.state.gone || Order::is_to_receive(&self.pod.meta);
+            care.shutdown = Some(Job(self.jobs.spawn(vm::shut_down(guest.monitor.clone(), may_be_copy))));
         }
         true
     }

@@ -199,6 +199,7 @@ impl Worker {
         }
         self.volumes.follow(&new);
         self.pod = new;
+        (0..known).for_each(|index| self.follow_order(index));
     }
 
     fn spawn(&mut self, job: impl Future<Output = Outcome> + Send + 'static) -> AbortHandle {

@@ -1,6 +1,7 @@
 //! Takes in what jobs report.
 
 use jiff::Timestamp;
+use skerry_reconcile::kinds::migration::{Order, Stage};
 use skerry_reconcile::{Event, Key};
 use skerry_runtime::{Exit, Task, TaskId};
 
@@ -29,6 +30,7 @@ pub(super) enum Outcome {
     Hook(usize, TaskId, HookKind, Result<(), String>),
     Probe(usize, TaskId, Finding),
     Guest(usize, TaskId, vm::Report),
+    Migration(Order, Stage),
     Cleaned,
 }
 
@@ -63,6 +65,7 @@ impl Worker {
             }
             Outcome::Probe(index, id, finding) => self.probed(index, &id, finding),
             Outcome::Guest(index, id, report) => self.guest_reported(index, &id, report),
+            Outcome::Migration(order, stage) => self.migration_reported(order, stage),
             Outcome::Cleaned => self.state.cleanups -= 1,
         }
     }
