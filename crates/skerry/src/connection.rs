@@ -8,7 +8,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::Value;
 use skerry_tree::printable;
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct Connection {
     /// The credentials [default: $KUBECONFIG, else the data directory's, else ~/.kube/config]
     #[arg(long, global = true, value_name = "FILE")]
@@ -16,6 +16,10 @@ pub struct Connection {
 }
 
 impl Connection {
+    pub fn to_server_of(data_dir: &Path) -> Self {
+        Self { kubeconfig: Some(data_dir.join("kubeconfig")) }
+    }
+
     pub async fn config(&self, data_dir: &Path) -> anyhow::Result<kube::Config> {
         let kubeconfig = self.read(data_dir).context("cannot read a kubeconfig; name one with --kubeconfig")?;
         Ok(kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?)

@@ -73,12 +73,12 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> anyhow::Result<()> {
     let logs = tracing_subscriber::fmt().with_max_level(cli.log_level).with_writer(std::io::stderr);
     logs.with_ansi(std::io::stderr().is_terminal()).init();
-    let data_dir = data_dir::locate(cli.data_dir)?;
+    let (is_named, data_dir) = (cli.data_dir.is_some(), data_dir::locate(cli.data_dir)?);
     match cli.command {
         Command::Server(options) => server::run(&options, &data_dir),
         Command::Agent(options) => agent::run(&options, &data_dir),
         Command::Token(options) => token::run(&options, &data_dir),
-        Command::Snapshot(command) => snapshot::run(&command, &data_dir),
+        Command::Snapshot(command) => snapshot::run(&command, &data_dir, is_named),
         Command::Console(connection) => console::run(&connection, &data_dir),
         Command::Image(command) => image::run(command, &data_dir),
         Command::Tree(options) => tree::run(&options, &data_dir),

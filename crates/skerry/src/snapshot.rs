@@ -37,30 +37,32 @@ pub struct Options {
 }
 
 enum Target {
-    Server,
+    Server(Connection),
     /// With the lock that keeps a server from starting meanwhile.
     Store(Box<dyn Store>, Option<File>),
 }
 
-pub fn run(command: &Command, data_dir: &Path) -> anyhow::Result<()> {
+/// `is_named` tells whether the user has chosen the data directory.
+pub fn run(command: &Command, data_dir: &Path, is_named: bool) -> anyhow::Result<()> {
     let report = match command {
-        Command::Save(options) => block_on(save(options, data_dir)).context("cannot save a snapshot")?,
-        Command::Restore(options) => block_on(restore(options, data_dir))
+        Command::Save(options) => block_on(save(options, data_dir, is_named)).context("cannot save a snapshot")?,
+        Command::Restore(options) => block_on(restore(options, data_dir, is_named))
             .with_context(|| format!("cannot restore {}", options.file.display()))?,
     };
     Ok(writeln!(io::stdout(), "{report}")?)
 }
 
 impl Options {
-    /// etcd if it is named; else a running server; else the files of one that is stopped, or yet to be started.
-    fn target(&self, data_dir: &Path) -> anyhow::Result<Target> {
+    /// What is named wins over `KUBECONFIG`, which may be left pointing at another cluster.
+    fn target(&self, data_dir: &Path, is_named: bool) -> anyhow::Result<Target> {
         if self.etcd.is_given() {
             return Ok(Target::Store(Box::new(self.etcd.store()?), None));
         }
-        let is_remote = Role::of(data_dir).is_none()
-            && std::env::var_os("KUBECONFIG").is_some_and(|file| Path::new(&file).exists());
-        if self.connection.is_given() || data_dir::is_in_use(data_dir) || is_remote {
-            return Ok(Target::Server);
+        if self.connection.is_given() || (!is_named && std::env::var_os("KUBECONFIG").is_some_and(|it| Path::new(&it).exists())) {
+            return Ok(Target::Server(self.connection.clone()));
+        }
+        if data_dir::is_in_use(data_dir) {
+            return Ok(Target::Server(Connection::to_server_of(data_dir)));
         }
         Role::Server.check(data_dir)?;
         let lock = data_dir::lock(data_dir)?;
@@ -68,9 +70,9 @@ impl Options {
     }
 }
 
-async fn save(options: &Options, data_dir: &Path) -> anyhow::Result<String> {
-    let file = match options.target(data_dir)? {
-        Target::Server => options.connection.ask(data_dir, Method::GET, ROUTE, Vec::new()).await?,
+async fn save(options: &Options, data_dir: &Path, is_named: bool) -> anyhow::Result<String> {
+    let file = match options.target(data_dir, is_named)? {
+        Target::Server(server) => server.ask(data_dir, Method::GET, ROUTE, Vec::new()).await?,
         Target::Store(store, _lock) => Snapshot::of(&*store).await?.encode()?,
     };
     let (snapshot, path) = (Snapshot::parse(&file)?, options.file.display());
@@ -79,13 +81,13 @@ async fn save(options: &Options, data_dir: &Path) -> anyhow::Result<String> {
     Ok(format!("Saved {} objects at resourceVersion {} to {path}.", snapshot.entries.len(), snapshot.revision))
 }
 
-async fn restore(options: &Options, data_dir: &Path) -> anyhow::Result<String> {
+async fn restore(options: &Options, data_dir: &Path, is_named: bool) -> anyhow::Result<String> {
     let file = std::fs::read(&options.file)?;
     let mut snapshot = Snapshot::parse(&file)?;
     let report = format!("Restored {} objects.", snapshot.entries.len());
-    let is_foreign = match options.target(data_dir)? {
-        Target::Server => {
-            let answer = options.connection.ask(data_dir, Method::PUT, ROUTE, file).await?;
+    let is_foreign = match options.target(data_dir, is_named)? {
+        Target::Server(server) => {
+            let answer = server.ask(data_dir, Method::PUT, ROUTE, file).await?;
             serde_json::from_slice::<Value>(&answer)?["isForeign"] == true
         }
         Target::Store(store, _lock) => {

@@ -67,6 +67,19 @@ fn a_certificate_is_renewed_until_its_node_is_deleted() {
 }
 
 #[test]
+fn a_server_adopts_a_node_that_names_no_key() {
+    let mut cluster = Cluster::start();
+    cluster.run("kubectl annotate nodes --all skerry.dev/identity- skerry.dev/role-");
+    let before = cluster.list("nodes").remove(0);
+    cluster.server.stop("TERM");
+    cluster.run("rm data/node.key");
+    cluster.start_again();
+    let after = cluster.list("nodes").remove(0);
+    assert_eq!((&after["metadata"]["uid"], &after["spec"]), (&before["metadata"]["uid"], &before["spec"]));
+    assert!(after["metadata"]["annotations"]["skerry.dev/identity"].is_string());
+}
+
+#[test]
 fn a_node_reads_and_changes_only_what_its_pods_need() {
     let cluster = Cluster::without_node();
     let node = |name: &str, address: &str| {

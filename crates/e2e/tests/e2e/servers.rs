@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-use skerry_e2e::{Fleet, Host, Process, Sandbox, assert_contains, eventually};
+use serde_json::{Value, json};
+use skerry_e2e::{Fleet, GitServer, Host, Process, Sandbox, assert_contains, eventually};
 
 use crate::fleet_network::{WEB, web_pod};
 use crate::node_loss::{MOVER, running_on};
@@ -66,6 +66,7 @@ fn three_servers_lose_nothing_when_a_server_a_member_and_an_agent_fail() {
     let endpoints = "kubectl get endpointslice kubernetes -o jsonpath={..addresses[0]}";
     fleet.run_until(endpoints, |shown| shown == servers.join(" "));
     check_shared_state(&fleet, &servers);
+    check_applications(&fleet, &servers[2]);
 
     fleet.unpack_kubeconfig();
     fleet.write("steady.py", include_str!("steady.py"));
@@ -99,7 +100,7 @@ fn three_servers_lose_nothing_when_a_server_a_member_and_an_agent_fail() {
 
     let page = format!("curl -sm 5 {}", web_pod(&fleet, "b")["status"]["podIP"].as_str().unwrap());
     members[1].stop("KILL");
-    fleet.request("POST", "/api/v1/namespaces", &serde_json::json!({"metadata": {"name": "late"}})).expect(503);
+    fleet.request("POST", "/api/v1/namespaces", &json!({"metadata": {"name": "late"}})).expect(503);
     assert_eq!(fleet.curl("/readyz", "").code, 503);
     eventually(|| {
         let logs = ["s2", "s3"].map(|name| fleet.processes[name].output()).concat();
@@ -129,6 +130,25 @@ fn check_shared_state(fleet: &Fleet, servers: &[String]) {
     let services = fleet.list("services -n steady");
     let ports: HashSet<_> = services.iter().map(|service| &service["spec"]["ports"][0]["nodePort"]).collect();
     assert_eq!((services.len(), ports.len()), (6, 6));
+}
+
+/// The leader syncs, and a server that stands by shows the tree.
+fn check_applications(fleet: &Fleet, standby: &str) {
+    let git = GitServer::start(fleet);
+    git.commit(&[("map.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: delivered}}")]);
+    let spec = json!({
+        "project": "default",
+        "source": {"repoURL": git.url(), "path": "."},
+        "destination": {"name": "in-cluster", "namespace": "default"},
+        "syncPolicy": {"automated": {}},
+    });
+    let application = json!({"metadata": {"name": "web"}, "spec": spec});
+    fleet.request("POST", "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications", &application).expect(201);
+    let tree = format!("curl -sf --cacert ca.pem --cert admin.pem https://{standby}:6443/api/v1/applications/web/resource-tree");
+    fleet.run_until(&tree, |tree| tree.contains("delivered") && tree.contains("uid"));
+    // Only the leader can reach the repository, which is on its loopback.
+    let status = fleet.wait_for("-n argocd application/web", |app| app["status"]["sync"]["status"] == "Synced")["status"].take();
+    assert_eq!(status["conditions"], Value::Null);
 }
 
 #[test]
