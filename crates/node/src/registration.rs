@@ -35,6 +35,10 @@ pub fn describe(config: &Config, machine: &Machine, network: &PodNetwork, runtim
     }
     let [memory, disk] = pressure::conditions(&pressure.conditions());
     let now = format!("{:.0}", Timestamp::now());
+    let outer = network.outer_address().filter(|outer| *outer != network.node_address());
+    let mut addresses = vec![json!({"type": "InternalIP", "address": network.node_address()})];
+    addresses.extend(outer.map(|outer| json!({"type": "ExternalIP", "address": outer})));
+    addresses.push(json!({"type": "Hostname", "address": config.name}));
     json!({
         "metadata": {
             "labels": {
@@ -48,10 +52,7 @@ pub fn describe(config: &Config, machine: &Machine, network: &PodNetwork, runtim
         "status": {
             "capacity": capacity,
             "allocatable": allocatable,
-            "addresses": [
-                {"type": "InternalIP", "address": network.node_address()},
-                {"type": "Hostname", "address": config.name},
-            ],
+            "addresses": addresses,
             "conditions": [memory, disk, {
                 "type": "Ready",
                 "status": "True",

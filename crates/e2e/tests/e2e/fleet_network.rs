@@ -1,7 +1,7 @@
 //! Pods, Services, DNS, node ports, the ingress and streams, across machines.
 
 use serde_json::Value;
-use skerry_e2e::{Fleet, Host, assert_contains};
+use skerry_e2e::{Fleet, Host, Sandbox, assert_contains};
 
 /// A server that answers with its node's name, and has a megabyte at `/large`.
 pub const WEB: &str = "
@@ -32,7 +32,8 @@ fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
 
 #[test]
 fn three_machines_are_one_network() {
-    let mut fleet = Fleet::start(&["a", "b"]);
+    let mut fleet = Fleet::in_sandbox(Sandbox::sealed(), &format!("--node-ip {}", Host::FIRST));
+    ["a", "b"].into_iter().for_each(|name| fleet.add_agent(name, ""));
     assert_eq!(fleet.run("kubectl get nodes -o jsonpath={..podCIDR}"), "10.42.1.0/24 10.42.2.0/24 10.42.0.0/24");
     fleet.apply(WEB);
     let [on_server, on_a, on_b] = ["server", "a", "b"].map(|node| web_pod(&fleet, node));

@@ -54,18 +54,20 @@ pub async fn run(network: PodNetwork, informers: Informers) {
 }
 
 fn peer(node: &NodeSummary, config: &Config) -> Option<(Ipv4Net, Ipv4Addr)> {
-    let (range, address) = (node.spec.pod_cidr.parse::<Ipv4Net>().ok()?, node.address()?);
+    let range = node.spec.pod_cidr.parse::<Ipv4Net>().ok()?;
+    // A server without a default route shows its bridge's address first.
+    let mut addresses = node.status.addresses.iter().filter_map(|entry| entry.address.parse::<Ipv4Addr>().ok());
+    let address = addresses.find(|address| !config.cluster_cidr.contains(address))?;
     let is_other = config.cluster_cidr.contains(&range) && range != config.pod_cidr;
-    // A machine without a network shows its bridge's address.
-    (node.is_enrolled() && is_other && !config.cluster_cidr.contains(&address)).then_some((range, address))
+    (node.is_enrolled() && is_other).then_some((range, address))
 }
 
 async fn connect(network: &PodNetwork, peers: &Peers, known: &Peers) -> Result<(), PodNetworkError> {
-    if peers.is_empty() {
+    let Some(address) = network.outer_address().filter(|_| !peers.is_empty()) else {
         return spawn_blocking(Overlay::remove).await?;
-    }
+    };
     nft::apply(&rules(peers)).await?;
-    let (gateway, address, peers, known) = (network.gateway(), network.node_address(), peers.clone(), known.clone());
+    let (gateway, peers, known) = (network.gateway(), peers.clone(), known.clone());
     spawn_blocking(move || Overlay::ensure(gateway, address)?.lead_to(&peers, &known)).await?
 }
 

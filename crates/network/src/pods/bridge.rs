@@ -27,6 +27,7 @@ const ETHERNET_MTU: u32 = 1500;
 pub(super) struct Bridge {
     pub config: Config,
     pub node_address: Ipv4Addr,
+    pub outer_address: Option<Ipv4Addr>,
     pub addresses: Mutex<Addresses>,
     link: Link,
     busy_pods: Mutex<HashSet<String>>,
@@ -61,7 +62,8 @@ impl Bridge {
         let addresses = Addresses::new(config.pod_addresses(), recover(&links, &link, &config)?, latest);
         Ok(Self {
             config,
-            node_address: uplink.map_or(gateway, |uplink| uplink.address),
+            node_address: uplink.as_ref().map_or(gateway, |uplink| uplink.address),
+            outer_address: uplink.map(|uplink| uplink.address).or(links.first_address()?),
             addresses: Mutex::new(addresses),
             link,
             busy_pods: Mutex::default(),

@@ -198,15 +198,16 @@ impl Links {
         }
     }
 
-    /// The link with the address `chosen`. Without a choice, that of the default route, or else the first other one.
+    /// The first that is neither loopback nor Skerry's own.
+    pub fn first_address(&self) -> Result<Option<Ipv4Addr>> {
+        let mut addresses = self.addresses()?.into_iter();
+        Ok(addresses.find(|(link, _)| !["lo", BRIDGE, OVERLAY].contains(&link.as_str())).map(|(_, address)| address))
+    }
+
+    /// The link with the address `chosen`, or without a choice that of the default route.
     pub fn uplink(&self, chosen: Option<Ipv4Addr>) -> Result<Option<Uplink>> {
-        if let (None, Some(uplink)) = (chosen, self.default_route()?) {
-            return Ok(Some(uplink));
-        }
-        let fits = |(link, address): &(String, Ipv4Addr)| {
-            chosen.map_or(!["lo", BRIDGE, OVERLAY].contains(&link.as_str()), |chosen| chosen == *address)
-        };
-        let Some((label, address)) = self.addresses()?.into_iter().find(fits) else { return Ok(None) };
+        let Some(address) = chosen else { return self.default_route() };
+        let Some((label, _)) = self.addresses()?.into_iter().find(|(_, own)| *own == address) else { return Ok(None) };
         // A label is the link's name, perhaps with `:` and more.
         Ok(Some(Uplink { address, mtu: self.get(label.split(':').next().unwrap_or_default())?.mtu }))
     }

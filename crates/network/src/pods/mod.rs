@@ -45,7 +45,8 @@ pub enum PodNetworkError {
 
 /// The source address of the machine's default route, or else its first address beside loopback and Skerry's own.
 pub fn machine_address() -> Result<Option<Ipv4Addr>, PodNetworkError> {
-    Ok(links::Links::open()?.uplink(None)?.map(|uplink| uplink.address))
+    let links = links::Links::open()?;
+    Ok(links.uplink(None)?.map(|uplink| uplink.address).or(links.first_address()?))
 }
 
 /// The node's bridge and the addresses of its pods. Clones share them.
@@ -79,9 +80,14 @@ impl PodNetwork {
         self.0.config.gateway()
     }
 
-    /// The one that was chosen, or the [`machine_address`], or else the bridge's.
+    /// The one that was chosen, or the source address of the machine's default route, or else the bridge's.
     pub fn node_address(&self) -> Ipv4Addr {
         self.0.node_address
+    }
+
+    /// Where other nodes reach this one. Without a default route, that is not the [`Self::node_address`].
+    pub fn outer_address(&self) -> Option<Ipv4Addr> {
+        self.0.outer_address
     }
 
     /// The address of an attached pod.

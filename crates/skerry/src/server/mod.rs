@@ -116,7 +116,7 @@ fn advertised_address(
     let own = match (listening.ip(), machine.map(|machine| &machine.network)) {
         (IpAddr::V4(address), _) if !address.is_unspecified() => Some(address),
         (address, _) if !address.is_unspecified() => None,
-        (_, Some(network)) => Some(network.node_address()).filter(|address| *address != network.gateway()),
+        (_, Some(network)) => network.outer_address(),
         (_, None) => skerry_network::machine_address()?,
     };
     Ok(options.advertise_address.or(own.filter(|address| !address.is_loopback())))

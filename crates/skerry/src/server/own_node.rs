@@ -29,10 +29,10 @@ impl OwnNode {
         let dialer = Dialer::new(Authority::of_pem(server.pki().authority_pem()).context("ca.crt is unreadable")?)?;
         dialer.present(&admission.certificate, &key)?;
         let address = match options.listen {
-            SocketAddr::V4(listen) if options.etcd.is_given() => Some(*listen.ip()),
-            _ => None,
+            _ if !options.etcd.is_given() => None,
+            SocketAddr::V4(listen) if !listen.ip().is_unspecified() && !listen.ip().is_loopback() => Some(*listen.ip()),
+            _ => skerry_network::machine_address()?,
         };
-        let address = address.filter(|address| !address.is_unspecified() && !address.is_loopback());
         let machine = Machine::claim(&options.node, applicant.name.clone(), admission.pod_range, address).await?;
         Ok(Self { machine, applicant: Applicant { pod_range: Some(admission.pod_range), ..applicant }, dialer })
     }
