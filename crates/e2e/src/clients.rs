@@ -66,6 +66,16 @@ pub static NODE: Client = Client {
     found: OnceLock::new(),
 };
 
+/// The benchmark's peer. The other programs of its control plane and its node lie beside it.
+pub static UPSTREAM: Client = Client {
+    program: "kube-apiserver",
+    version_args: &["--version"],
+    versions: (1, 34)..=(1, 34),
+    conda_package: "kubernetes=1.34",
+    found: OnceLock::new(),
+};
+
+/// Those that the tests use.
 pub static ALL: &[&Client] = &[&KUBECTL, &HELM, &K9S, &KUSTOMIZE, &ARGOCD, &NODE];
 
 /// Installs the clients that are missing. The error names all that cannot be had.
@@ -116,7 +126,7 @@ impl Client {
     }
 }
 
-pub(crate) fn cache_dir() -> Result<PathBuf> {
+pub fn cache_dir() -> Result<PathBuf> {
     let base = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
     Ok(base.context("there is no home directory")?.join("skerry/clients"))
 }

@@ -26,6 +26,11 @@ pub fn build(profile: Profile, xtask: &Path) -> Result<PathBuf> {
     Ok(target.join(folder).join("skerry"))
 }
 
+/// Apart from `skerry`, which is thus measured with no feature that only the load needs.
+pub fn build_benchmarks() -> Result<()> {
+    run(&mut cargo(&["build", "--release", "--package", "skerry-bench"]))
+}
+
 /// `cargo test` alone would not build the binary that the end-to-end tests start.
 pub fn build_tests() -> Result<()> {
     run(&mut cargo(&["build", "--workspace", "--bin", "skerry", "--tests"]))

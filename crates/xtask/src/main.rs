@@ -23,6 +23,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
 
   demo [--debug]                     Start a cluster that runs examples/, until Ctrl-C
   test [FILTER]                      Run every test, or those whose names contain FILTER
+  bench [SUITE...]                   Measure Skerry beside its peers: control-plane, node, growth, largest, ingress, churn
   lint                               Check formatting, and run clippy and the console's linters
   sealed [OPTIONS] -- COMMAND...     Run a command beside a new cluster that is cut off from this machine
       --release                      Use the release build
@@ -46,6 +47,7 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         ["as-root", "demo", skerry] => demo::run(Path::new(skerry))?,
         ["as-root", "sealed", skerry, args @ ..] => return sealed::run(Path::new(skerry), args),
         ["test", filter @ ..] => test(filter)?,
+        ["bench", suites @ ..] => return bench(suites),
         ["lint"] => {
             web::prepare()?;
             cargo::lint()?;
@@ -68,6 +70,14 @@ fn test(filter: &[&str]) -> Result<()> {
         build.join().unwrap_or_else(|panic| resume_unwind(panic))
     })?;
     cargo::test(filter)
+}
+
+fn bench(suites: &[&str]) -> Result<ExitCode> {
+    let xtask = env::current_exe()?;
+    system::prepare(&[system::CLUSTER, system::PEERS].concat(), &[&clients::KUBECTL, &clients::UPSTREAM])?;
+    let skerry = cargo::build(Profile::Release, &xtask)?;
+    cargo::build_benchmarks()?;
+    Err(system::exec(system::as_root(skerry.with_file_name("skerry-bench")).arg(skerry).args(suites)))
 }
 
 fn demo(profile: Profile) -> Result<ExitCode> {

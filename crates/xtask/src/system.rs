@@ -53,6 +53,25 @@ pub const TESTS: &[Package] = &[
     ("tmux", "/usr/bin/tmux"),
 ];
 
+/// What the benchmarks' peers need besides.
+pub const PEERS: &[Package] = &[
+    ("containerd", "/usr/bin/ctr"),
+    ("containernetworking-plugins", "/usr/lib/cni/bridge"),
+    ("iptables", "/usr/sbin/iptables-nft"),
+    ("nginx-light", "/usr/sbin/nginx"),
+    ("openssl", "/usr/bin/openssl"),
+    ("wrk", "/usr/bin/wrk"),
+];
+
+/// The packages that start a server, with its unit. Nobody asked for that: tests and benchmarks run their own.
+const SERVERS: [(&str, &str); 5] = [
+    ("containerd", "containerd"),
+    ("docker-registry", "docker-registry"),
+    ("etcd-server", "etcd"),
+    ("nginx-light", "nginx"),
+    ("openssh-server", "ssh"),
+];
+
 /// Installs the packages and clients that are missing.
 pub fn prepare(packages: &[Package], clients: &[&'static Client]) -> Result<()> {
     complete(packages, |file| Path::new(file).exists(), install)?;
@@ -87,10 +106,7 @@ fn install(packages: &[&str]) -> Result<()> {
     };
     run(apt().arg("update"))?;
     run(apt().args(["install", "--no-install-recommends"]).args(packages))?;
-    // These packages start a server, which nobody asked for: tests run their own.
-    for (package, service) in
-        [("docker-registry", "docker-registry"), ("etcd-server", "etcd"), ("openssh-server", "ssh")]
-    {
+    for (package, service) in SERVERS {
         if packages.contains(&package) && Path::new("/run/systemd/system").exists() {
             run(as_root("systemctl").args(["disable", "--now", service]))?;
         }

@@ -144,10 +144,13 @@ fn check_applications(fleet: &Fleet, standby: &str) {
     });
     let application = json!({"metadata": {"name": "web"}, "spec": spec});
     fleet.request("POST", "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications", &application).expect(201);
-    let tree = format!("curl -sf --cacert ca.pem --cert admin.pem https://{standby}:6443/api/v1/applications/web/resource-tree");
+    let tree = format!(
+        "curl -sf --cacert ca.pem --cert admin.pem https://{standby}:6443/api/v1/applications/web/resource-tree"
+    );
     fleet.run_until(&tree, |tree| tree.contains("delivered") && tree.contains("uid"));
     // Only the leader can reach the repository, which is on its loopback.
-    let status = fleet.wait_for("-n argocd application/web", |app| app["status"]["sync"]["status"] == "Synced")["status"].take();
+    let status =
+        fleet.wait_for("-n argocd application/web", |app| app["status"]["sync"]["status"] == "Synced")["status"].take();
     assert_eq!(status["conditions"], Value::Null);
 }
 
