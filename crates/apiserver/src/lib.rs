@@ -10,6 +10,7 @@ pub mod browser;
 mod call;
 mod catalog;
 mod cluster;
+mod cork;
 mod discovery;
 mod error;
 mod extension;

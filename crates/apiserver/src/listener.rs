@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::net::IpAddr;
+use std::pin::pin;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -14,6 +15,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 
 use crate::auth::Certificate;
+use crate::cork::Cork;
 use crate::router::{self, Peer};
 use crate::{Caller, Server, fleet};
 
@@ -23,7 +25,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 /// Clients keep many watches on one connection.
 const MAX_STREAMS: u32 = 1000;
 /// What a connection holds of an answer that its client is slow to read.
-const SEND_BUFFER_BYTES: usize = 128 << 10;
+const SEND_BUFFER_BYTES: usize = 256 << 10;
 /// Accepting fails when descriptors run out, and would fail again at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
@@ -54,7 +56,9 @@ async fn serve_connection(
 ) -> Result<(), axum::BoxError> {
     let Server { cluster, extensions, .. } = server;
     stream.set_nodelay(true)?;
-    let stream = tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await??;
+    let cork = Cork::new(stream);
+    let stream = tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(cork.clone())).await??;
+    let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
     let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
     let certificate = certificate.and_then(|der| Certificate::parse(der));
     let revoked = fleet::revocation(cluster.clone(), certificate.clone());
@@ -75,8 +79,11 @@ async fn serve_connection(
         .keep_alive_interval(IDLE_TIMEOUT)
         .max_concurrent_streams(MAX_STREAMS)
         .max_send_buf_size(SEND_BUFFER_BYTES);
+    let mut connection = pin!(builder.serve_connection_with_upgrades(TokioIo::new(stream), service));
+    // HTTP/1.1 writes large pieces by itself, and may hand its stream on.
+    let serving = async { if is_http2 { cork.drive(connection).await? } else { connection.as_mut().await } };
     tokio::select! {
-        outcome = builder.serve_connection_with_upgrades(TokioIo::new(stream), service) => outcome,
+        outcome = serving => outcome,
         () = revoked => Err("the node's certificate is no longer valid".into()),
     }
 }

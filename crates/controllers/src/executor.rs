@@ -4,13 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream};
 use skerry_reconcile::{Api, ApiError, Informers, Key, Meta, ObjectRef, Recorder, Resource};
+use tokio::sync::Semaphore;
 
 use crate::{
     Context,
     action::{Action, Verb, Write},
 };
 
-const WRITES_IN_FLIGHT: usize = 64;
+/// Of all controllers together. More would finish no sooner, and users' requests and watches would queue behind them.
+pub const WRITES_IN_FLIGHT: usize = 64;
 /// How long a broken watch may hold up a reconcile.
 const CACHE_PATIENCE: Duration = Duration::from_secs(300);
 
@@ -54,13 +56,19 @@ pub struct Executor {
     api: Api,
     informers: Informers,
     recorder: Recorder,
+    writes: Arc<Semaphore>,
 }
 
 impl Executor {
     /// `component` is the source of its Events.
     pub fn new(context: &Context, component: &'static str) -> Self {
         let recorder = Recorder::new(context.api.clone(), component, "");
-        Self { api: context.api.clone(), informers: context.informers.clone(), recorder }
+        Self {
+            api: context.api.clone(),
+            informers: context.informers.clone(),
+            recorder,
+            writes: context.writes.clone(),
+        }
     }
 
     /// Returns once the shared caches show every write that succeeded, even if a later one failed.
@@ -144,6 +152,7 @@ impl Executor {
     }
 
     async fn call(&self, Write { resource, key, verb, .. }: &Write) -> Result<Meta, ApiError> {
+        let _turn = self.writes.acquire().await;
         match verb {
             Verb::Create(object) => self.api.create(resource, &key.namespace, object).await?.meta(),
             Verb::Patch(patch) => self.api.patch(resource, key, patch).await?.meta(),

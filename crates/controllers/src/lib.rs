@@ -33,9 +33,10 @@ mod template;
 mod virt;
 mod volumes;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use skerry_reconcile::{Api, Informers};
+use tokio::sync::Semaphore;
 
 use crate::inventory::Inventory;
 
@@ -52,7 +53,8 @@ pub struct Config {
 
 /// Runs every controller until dropped.
 pub async fn run(client: kube::Client, informers: Informers, config: Config) {
-    let context = Context { api: Api::new(client.clone(), "kube-controller-manager"), client, informers };
+    let api = Api::new(client.clone(), "kube-controller-manager");
+    let context = Context { api, client, informers, writes: Arc::new(Semaphore::new(executor::WRITES_IN_FLIGHT)) };
     let inventory = Inventory::new(&context);
     // The inventory comes last, so that it finds the others' informers running and shares them.
     tokio::join!(
@@ -83,4 +85,5 @@ struct Context {
     client: kube::Client,
     api: Api,
     informers: Informers,
+    writes: Arc<Semaphore>,
 }

@@ -30,7 +30,7 @@ use writer::Writer;
 
 /// The `schedulerName` that this scheduler answers to.
 const NAME: &str = "default-scheduler";
-const WRITES_IN_FLIGHT: usize = 128;
+const WRITES_IN_FLIGHT: usize = 64;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LAST_RETRY: Duration = Duration::from_secs(10);
 

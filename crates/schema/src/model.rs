@@ -185,7 +185,8 @@ impl Struct {
     }
 
     pub fn field(&self, name: &str) -> Option<&Field> {
-        self.fields.binary_search_by(|field| (*field.name).cmp(name)).ok().map(|index| &self.fields[index])
+        // Names differ within a byte or two, so a call of `memcmp` would be most of the work.
+        self.fields.binary_search_by(|field| field.name.bytes().cmp(name.bytes())).ok().map(|index| &self.fields[index])
     }
 
     /// Positions in [`Struct::fields`], in the order of protobuf.

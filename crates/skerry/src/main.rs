@@ -22,6 +22,10 @@ use clap::{Parser, Subcommand};
 use skerry_node::supervisor;
 use tracing::Level;
 
+/// A write makes and drops thousands of small values, on which the system's allocator spends a quarter of the time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 #[command(version, about)]
 struct Cli {

@@ -58,7 +58,9 @@ impl Options {
         if self.etcd.is_given() {
             return Ok(Target::Store(Box::new(self.etcd.store()?), None));
         }
-        if self.connection.is_given() || (!is_named && std::env::var_os("KUBECONFIG").is_some_and(|it| Path::new(&it).exists())) {
+        if self.connection.is_given()
+            || (!is_named && std::env::var_os("KUBECONFIG").is_some_and(|it| Path::new(&it).exists()))
+        {
             return Ok(Target::Server(self.connection.clone()));
         }
         if data_dir::is_in_use(data_dir) {

@@ -5,6 +5,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::channel::oneshot;
@@ -25,6 +26,11 @@ const FIRST_REVISION: Revision = 1;
 /// Reads come from the follower, so redb needs room only for the pages that a commit touches.
 const CACHE_BYTES: usize = 2 << 20;
 const MAX_BATCH: usize = 512;
+/// A commit costs as much processor time as several writes do. So after a batch of this size, which shows that many
+/// are writing, the next one waits for as long as more keep coming, up to [`MAX_PAUSES`] times.
+const CROWD: usize = 3;
+const PAUSE: Duration = Duration::from_micros(600);
+const MAX_PAUSES: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot open the store {path}: {cause}")]
@@ -108,10 +114,10 @@ struct Writer {
 
 impl Writer {
     fn run(mut self, queue: &mpsc::Receiver<Request>) {
-        let mut open = true;
+        let (mut open, mut is_crowded) = (true, false);
         while open && let Ok(first) = queue.recv() {
             let mut batch = Vec::new();
-            for request in std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH) {
+            for request in gather(first, queue, if is_crowded { MAX_PAUSES } else { 0 }) {
                 match request {
                     Request::Commit(write, reply) => batch.push((write, reply)),
                     Request::Follow(follower, reply) => drop(reply.send(self.follow(follower).map_err(unavailable))),
@@ -119,6 +125,7 @@ impl Writer {
                     Request::Close => open = false,
                 }
             }
+            is_crowded = batch.len() >= CROWD;
             self.commit(batch);
         }
     }
@@ -199,6 +206,22 @@ impl Writer {
             follower.changes(changes.collect());
         }
     }
+}
+
+fn gather(first: Request, queue: &mpsc::Receiver<Request>, pauses: usize) -> Vec<Request> {
+    let mut requests = Vec::from_iter(std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH));
+    for _ in 0..pauses {
+        let known = requests.len();
+        if known == MAX_BATCH {
+            break;
+        }
+        std::thread::sleep(PAUSE);
+        requests.extend(queue.try_iter().take(MAX_BATCH - known));
+        if requests.len() == known {
+            break;
+        }
+    }
+    requests
 }
 
 fn apply(entries: &mut Table<'_, &str, Entry>, write: &Write, revision: Revision) -> Result<bool, redb::Error> {

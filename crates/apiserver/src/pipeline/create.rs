@@ -7,7 +7,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::commit::Commit;
-use super::{Proposal, Write};
+use super::{Proposal, Write, encode};
 use crate::admission;
 use crate::error::{ApiError, Result};
 use crate::storage::{Object, Parts};
@@ -72,7 +72,7 @@ impl Write<'_> {
             return Err(error);
         }
         let commit = Commit { call: self.call, dry_run: self.options.dry_run, name: &name, base: None, guards };
-        commit.put(Object::encode(&object)).await
+        commit.put(encode(object)).await
     }
 
     /// Sets what only the server may set.

@@ -9,6 +9,7 @@ mod update;
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use jiff::Timestamp;
 use serde_json::Value;
 use skerry_kinds::Change;
@@ -114,4 +115,9 @@ fn load(served: &Served, object: &Object) -> Result<Value> {
     let mut value = object.parse(Parts::ALL)?;
     served.strategy().default(&mut value);
     Ok(value)
+}
+
+/// The stored form. Freeing the value before the wait for the commit lets the next write use the same, warm, memory.
+fn encode(object: Value) -> Bytes {
+    Object::encode(&object)
 }

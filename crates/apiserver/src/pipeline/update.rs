@@ -8,7 +8,7 @@ use skerry_schema::managed;
 
 use super::commit::Commit;
 use super::delete::{check_preconditions, is_released};
-use super::{Part, Proposal, Write, Written, load};
+use super::{Part, Proposal, Write, Written, encode, load};
 use crate::admission;
 use crate::auth::Action;
 use crate::error::{ApiError, Result};
@@ -28,7 +28,7 @@ impl Write<'_> {
                 Ok(current) => {
                     let old = load(self.served(), &current)?;
                     let proposal = self.named(propose(Some(&old))?)?;
-                    (self.try_update(&current, &old, proposal).await?, false)
+                    (self.try_update(&current, old, proposal).await?, false)
                 }
                 Err(_) if may_create => (self.try_create_in_place(self.named(propose(None)?)?).await?, true),
                 Err(missing) => return Err(missing),
@@ -46,7 +46,7 @@ impl Write<'_> {
             let mut object = load(self.served(), &current)?;
             edit(&mut object)?;
             let commit = Commit::replacing(self.call, &current, self.options.dry_run);
-            if let Some(amended) = commit.put(Object::encode(&object)).await? {
+            if let Some(amended) = commit.put(encode(object)).await? {
                 return Ok(amended);
             }
         }
@@ -82,8 +82,13 @@ impl Write<'_> {
         }
     }
 
-    async fn try_update(&self, current: &Arc<Object>, old: &Value, proposal: Proposal) -> Result<Option<Arc<Object>>> {
-        let (served, strategy) = (self.served(), self.served().strategy());
+    async fn try_update(
+        &self,
+        current: &Arc<Object>,
+        loaded: Value,
+        proposal: Proposal,
+    ) -> Result<Option<Arc<Object>>> {
+        let (served, strategy, old) = (self.served(), self.served().strategy(), &loaded);
         self.check_base(&proposal, old)?;
         let mut new = self.resolve(proposal, Some(old))?;
         inherit_metadata(&mut new["metadata"], &old["metadata"]);
@@ -96,9 +101,11 @@ impl Write<'_> {
         }
         self.check(&new, Some(old))?;
         managed::keep_times_if_unchanged(old, &mut new);
-        let (stored, mut commit) = (Object::encode(&new), Commit::replacing(self.call, current, self.options.dry_run));
+        drop(loaded);
+        let is_released = is_released(served, &new);
+        let (stored, mut commit) = (encode(new), Commit::replacing(self.call, current, self.options.dry_run));
         commit.guards.extend(allocation.guard.clone());
-        if is_released(served, &new) {
+        if is_released {
             commit.remove(stored).await
         } else if current.is_stored_as(&stored) {
             Ok(Some(current.clone()))

@@ -149,6 +149,10 @@ impl Collection {
         state.history.back().map_or(state.oldest, |event| event.revision)
     }
 
+    pub fn subscribers(&self) -> usize {
+        self.changed.receiver_count()
+    }
+
     pub fn subscribe(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
     }

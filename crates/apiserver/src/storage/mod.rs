@@ -2,6 +2,7 @@
 
 mod collection;
 mod object;
+mod outline;
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;

@@ -12,6 +12,7 @@
 //! together without parsing.
 
 use std::any::Any;
+use std::fmt::Display;
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
@@ -21,6 +22,7 @@ use serde_json::Value;
 use skerry_kinds::Strategy;
 use skerry_store::Revision;
 
+use super::outline::Outline;
 use crate::error::{ApiError, Result};
 use crate::value::ValueExt;
 
@@ -132,8 +134,12 @@ impl Object {
     pub fn parse<T: DeserializeOwned>(&self, parts: Parts) -> Result<T> {
         let mut json = Vec::with_capacity(self.size() + 64);
         self.write(&mut json, "", parts);
-        serde_json::from_slice(&json)
-            .map_err(|cause| ApiError::internal(format!("the stored object {:?} is unreadable: {cause}", self.key)))
+        let unreadable = |cause: &dyn Display| {
+            ApiError::internal(format!("the stored object {:?} is unreadable: {cause}", self.key))
+        };
+        // Checked as a whole, which is far quicker than string by string.
+        serde_json::from_str(str::from_utf8(&json).map_err(|cause| unreadable(&cause))?)
+            .map_err(|cause| unreadable(&cause))
     }
 
     /// The object as a `T`, parsed once. Each collection is read as one type.
@@ -150,7 +156,7 @@ impl Object {
 
 impl Index {
     pub fn of(object: &Object, strategy: &dyn Strategy) -> Self {
-        let Ok(value) = object.parse::<Value>(Parts::UNMANAGED) else { return Self::default() };
+        let Ok(Outline(value)) = object.parse(Parts::UNMANAGED) else { return Self::default() };
         let labels = value["metadata"]["labels"].as_object().into_iter().flatten();
         Self {
             labels: labels.map(|(key, value)| (key.as_str().into(), value.text().into())).collect(),

@@ -25,6 +25,10 @@ use crate::wire::{Encoding, Renderer, Response, response};
 
 const CHUNK_BYTES: usize = 64 << 10;
 const EVENTS_AT_ONCE: usize = 64;
+/// Sending costs a watch far more than each event that it sends. So where changes follow each other closely, a watch
+/// from the network rests between them, for longer the more watches there are, and then sends them together.
+const REST_FOR_EACH_WATCH: Duration = Duration::from_micros(100);
+const RESTS: std::ops::RangeInclusive<Duration> = Duration::from_millis(2)..=Duration::from_millis(25);
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
 /// A watch from the network ends after a time in this range, so that its rights are checked again.
 const DEFAULT_SECONDS: std::ops::Range<u32> = 1800..3600;
@@ -41,6 +45,8 @@ struct Watch {
     revision: Revision,
     next_bookmark: Option<Instant>,
     deadline: Option<Instant>,
+    /// `None` for a watch that never rests.
+    rested_at: Option<Instant>,
     has_ended: bool,
 }
 
@@ -74,6 +80,7 @@ pub fn start(call: &Call) -> Result<Response> {
         revision,
         next_bookmark: (wants_bookmarks && !call.is_local).then(|| Instant::now() + BOOKMARK_INTERVAL),
         deadline: seconds.map(|seconds| Instant::now() + Duration::from_secs(seconds.into())),
+        rested_at: (!call.is_local).then(Instant::now),
         has_ended: false,
     };
     let chunks =
@@ -124,6 +131,7 @@ impl Watch {
         }
         if out.is_empty() && !is_behind && !self.has_ended {
             self.wait().await;
+            self.rest().await;
         }
         Ok(())
     }
@@ -135,6 +143,17 @@ impl Watch {
                 _ = self.changed.changed() => {}
                 () = sleep_until(alarm) => {}
             },
+        }
+    }
+
+    async fn rest(&mut self) {
+        let rest = REST_FOR_EACH_WATCH * self.served.collection.subscribers().try_into().unwrap_or(u32::MAX);
+        if let Some(rested_at) = self.rested_at.as_mut().filter(|_| rest >= *RESTS.start()) {
+            let (now, end) = (Instant::now(), *rested_at + rest.min(*RESTS.end()));
+            if now < end {
+                sleep_until(end).await;
+            }
+            *rested_at = now.max(end);
         }
     }
 
@@ -158,6 +177,9 @@ impl Watch {
     fn write_changes(&mut self, out: &mut Vec<u8>) -> Result<bool> {
         let changes = self.served.collection.changes(&self.filter.span, self.revision, EVENTS_AT_ONCE);
         let (events, reached) = changes.map_err(ApiError::expired)?;
+        let bytes =
+            events.iter().filter_map(|event| event.new.as_ref()).map(|object| object.size() + 256).sum::<usize>();
+        out.reserve(if self.filter.selects_all() { bytes.min(CHUNK_BYTES + CHUNK_BYTES / 4) } else { 0 });
         for event in &events {
             self.write_event(out, event)?;
             if out.len() >= CHUNK_BYTES {
@@ -182,7 +204,12 @@ impl Watch {
     }
 
     fn write_object(&self, out: &mut Vec<u8>, kind: &str, object: &Object) -> Result<()> {
-        self.renderer.encode(object).map(|encoded| self.write_encoded(out, kind, &encoded))
+        if self.renderer.format.encoding == Encoding::Protobuf {
+            return self.renderer.encode(object).map(|encoded| self.write_encoded(out, kind, &encoded));
+        }
+        let before = out.len();
+        out.reserve(object.size() + 256);
+        write_json_event(out, kind, |out| self.renderer.append(out, object)).inspect_err(|_| out.truncate(before))
     }
 
     fn write_bookmark(&self, out: &mut Vec<u8>, mut metadata: Value) -> Result<()> {
@@ -194,9 +221,13 @@ impl Watch {
         if self.renderer.format.encoding == Encoding::Protobuf {
             return out.extend(protobuf::encode_watch_event(kind, object));
         }
-        out.reserve(object.len() + 32);
-        for piece in [br#"{"type":""#, kind.as_bytes(), br#"","object":"#, object, b"}\n"] {
-            out.extend_from_slice(piece);
-        }
+        write_json_event(out, kind, |out| out.extend_from_slice(object));
     }
+}
+
+fn write_json_event<T>(out: &mut Vec<u8>, kind: &str, write_object: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+    [br#"{"type":""#, kind.as_bytes(), br#"","object":"#].iter().for_each(|piece| out.extend_from_slice(piece));
+    let outcome = write_object(out);
+    out.extend_from_slice(b"}\n");
+    outcome
 }

@@ -143,6 +143,15 @@ impl Renderer {
         self.format.encode(&self.wire, value)
     }
 
+    /// As [`Self::encode`], at the end of `out`.
+    pub fn append(&self, out: &mut Vec<u8>, object: &Object) -> Result<()> {
+        match self.copies_stored_bytes() {
+            true => object.write(out, &self.type_meta, self.parts),
+            false => out.extend(self.encode(object)?),
+        }
+        Ok(())
+    }
+
     /// An object that has nothing but `metadata`.
     pub fn bookmark(&self, metadata: Value) -> Result<Vec<u8>> {
         self.format.encode(&self.wire, json!({"metadata": metadata}))

@@ -111,15 +111,15 @@ pub trait Json {
 
 impl Json for Value {
     fn at(&self, path: &str) -> &Value {
-        path.split('.').fold(self, |value, name| &value[name])
+        names(path).try_fold(self, |value, name| member(value.as_object()?, name)).unwrap_or(&Value::Null)
     }
 
     fn at_mut(&mut self, path: &str) -> Option<&mut Value> {
-        path.split('.').try_fold(self, |value, name| value.get_mut(name)).filter(|value| !value.is_null())
+        names(path).try_fold(self, |value, name| value.get_mut(name)).filter(|value| !value.is_null())
     }
 
     fn place(&mut self, path: &str) -> &mut Value {
-        path.split('.').fold(self, |value, name| as_map(value).entry(name).or_insert(Value::Null))
+        names(path).fold(self, |value, name| as_map(value).entry(name).or_insert(Value::Null))
     }
 
     fn unset(&mut self, path: &str) -> Option<Value> {
@@ -128,6 +128,19 @@ impl Json for Value {
             None => (self, path),
         };
         parent.as_object_mut()?.remove(name)
+    }
+}
+
+/// `split` with a character sets up a search that costs more than these few bytes do.
+fn names(path: &str) -> impl Iterator<Item = &str> {
+    path.split(['.'])
+}
+
+/// Most names that are asked for are absent from a small object, which their lengths show without comparing a byte.
+fn member<'v>(object: &'v Map<String, Value>, name: &str) -> Option<&'v Value> {
+    match object.len() {
+        ..=24 => object.iter().find(|(key, _)| *key == name).map(|(_, value)| value),
+        _ => object.get(name),
     }
 }
 

@@ -38,6 +38,18 @@ struct WatchEvent<'a> {
     object: &'a RawValue,
 }
 
+/// The type and the object of an event. As a server writes a change, the object's end is known without a pass over it.
+fn split(line: &str) -> serde_json::Result<(EventType, &str)> {
+    for (start, r#type) in
+        [(r#"{"type":"ADDED","object":"#, EventType::Added), (r#"{"type":"MODIFIED","object":"#, EventType::Modified)]
+    {
+        if let Some(object) = line.strip_prefix(start).and_then(|rest| rest.strip_suffix("}\n")) {
+            return Ok((r#type, object));
+        }
+    }
+    serde_json::from_str(line).map(|event: WatchEvent<'_>| (event.r#type, event.object.get()))
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 enum EventType {
@@ -105,7 +117,7 @@ impl Reflector {
             let mut line = String::new();
             match lines.read_line(&mut line).await {
                 Ok(0) => return Ok(()),
-                Ok(_) => self.apply(serde_json::from_str(&line)?)?,
+                Ok(_) => self.apply(split(&line)?)?,
                 Err(error) => return Err(api::transport(&Method::GET, &uri, kube::Error::ReadEvents(error))),
             }
             // An in-process stream is always ready during a list, and would otherwise keep the thread.
@@ -113,9 +125,8 @@ impl Reflector {
         }
     }
 
-    fn apply(&mut self, event: WatchEvent<'_>) -> Result<(), ApiError> {
-        let json = event.object.get();
-        match event.r#type {
+    fn apply(&mut self, (r#type, json): (EventType, &str)) -> Result<(), ApiError> {
+        match r#type {
             EventType::Added | EventType::Modified => self.put(json)?,
             EventType::Deleted => {
                 let meta = Meta::of_json(json)?;

@@ -45,6 +45,9 @@ impl Diff {
         if old == new {
             return diff;
         }
+        if let (None, Some(new)) = (old, new) {
+            return Self { changed: all_of(shape, new), ..diff };
+        }
         let sides = || old.into_iter().chain(new);
         let is_leaf = sides().all(is_hollow) || sides().any(|side| !side.is_null() && !shape.divides(side));
         diff.removed.is_member = new.is_none();
@@ -101,4 +104,26 @@ impl Diff {
         self.changed.attach(&step, child.changed);
         self.removed.attach(&step, child.removed);
     }
+}
+
+/// The fields of a value that is new. Most of a new object is, so this spares it the comparing.
+fn all_of(shape: Shape<'_>, value: &Value) -> FieldSet {
+    let mut fields = FieldSet::member();
+    match (value, shape.list()) {
+        (Value::Array(list), Some(items)) => {
+            for item in list {
+                let step = items.step(item);
+                // Namesakes are owned as one.
+                let child = if fields.child(&step).is_some() { FieldSet::member() } else { all_of(items.shape, item) };
+                fields.attach(|| step, child);
+            }
+        }
+        (Value::Object(members), _) if shape.has_fields() => {
+            for (name, member) in members {
+                fields.attach(|| field_step(name), all_of(shape.child(name), member));
+            }
+        }
+        _ => {}
+    }
+    fields
 }

@@ -84,12 +84,29 @@ pub fn record_update(schema: &Schema, old: Option<&Value>, new: &mut Value, writ
 /// Call it last before storing: a write can look like a change until defaults and the kind's rules have run.
 pub fn keep_times_if_unchanged(old: &Value, new: &mut Value) {
     let stored = &old["metadata"][entries::KEY];
-    let Some(recorded) = entries::slot(new).filter(|recorded| *recorded != stored) else { return };
-    let recorded = std::mem::replace(recorded, stored.clone());
-    let is_unchanged = old == new && entries::differ_only_in_time(stored, &recorded);
-    if !is_unchanged && let Some(slot) = entries::slot(new) {
-        *slot = recorded;
+    let (Value::Object(old_parts), Value::Object(new_parts)) = (old, &*new) else { return };
+    let is_same = |name: &str, old: &Value, new: &Value| match (name, old, new) {
+        ("metadata", Value::Object(old), Value::Object(new)) => {
+            are_pairwise(old, new, |name, old, new| name == entries::KEY || old == new)
+        }
+        _ => old == new,
+    };
+    if are_pairwise(old_parts, new_parts, is_same)
+        && let Some(recorded) = entries::slot(new).filter(|recorded| *recorded != stored)
+        && entries::differ_only_in_time(stored, recorded)
+    {
+        *recorded = stored.clone();
     }
+}
+
+/// Whether both have the same keys, and `alike` holds for the values of each.
+fn are_pairwise(
+    left: &Map<String, Value>,
+    right: &Map<String, Value>,
+    alike: impl Fn(&str, &Value, &Value) -> bool,
+) -> bool {
+    left.len() == right.len()
+        && left.iter().zip(right).all(|((name, left), (other, right))| name == other && alike(name, left, right))
 }
 
 /// Gives what an update changed to its writer, and takes it from everybody else.

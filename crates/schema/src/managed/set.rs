@@ -19,7 +19,9 @@ pub struct FieldSet {
 }
 
 pub fn field_step(name: &str) -> String {
-    ["f:", name].concat()
+    let mut step = String::with_capacity(name.len() + 2);
+    step.extend(["f:", name]);
+    step
 }
 
 impl FieldSet {

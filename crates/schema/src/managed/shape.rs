@@ -1,5 +1,6 @@
 //! How a value divides into parts that can have different owners.
 
+use serde::Serializer;
 use serde_json::{Map, Value};
 
 use crate::codec::MAX_DEPTH;
@@ -89,8 +90,14 @@ impl Items<'_> {
     pub fn step(self, item: &Value) -> String {
         let ListType::Map(keys) = &self.list.list_type else { return format!("v:{item}") };
         let value = |key| item.get(key).or_else(|| self.list.item.field(key)?.default.as_ref());
-        let keys: Value = keys.iter().filter_map(|key| Some((&**key, value(&**key)?.clone()))).collect();
-        format!("k:{keys}")
+        let mut pairs: Vec<_> = keys.iter().filter_map(|key| Some((&**key, value(&**key)?))).collect();
+        pairs.sort_by_key(|(key, _)| *key);
+        pairs.dedup_by_key(|(key, _)| *key);
+        let mut step = Vec::with_capacity(64);
+        step.extend_from_slice(b"k:");
+        // Strings and values always serialise, as UTF-8.
+        let _ = serde_json::Serializer::new(&mut step).collect_map(pairs);
+        String::from_utf8(step).unwrap_or_default()
     }
 }
 

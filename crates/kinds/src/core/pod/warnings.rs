@@ -70,9 +70,9 @@ impl Warnings {
     }
 
     fn find(&mut self, owner: &Value, at: &Path, path: &str, field: &Unsupported) {
-        if let Some((list, rest)) = path.split_once("[].") {
+        if let Some((list, rest)) = path.split_once(['[']) {
             for (index, item) in owner.list(list).iter().enumerate() {
-                self.find(item, &at.field(list).index(index), rest, field);
+                self.find(item, &at.field(list).index(index), rest.trim_start_matches([']', '.']), field);
             }
         } else if owner.has(path) && (field.matters)(owner.at(path)) {
             self.add(&at.field(path), field.consequence);
