@@ -90,8 +90,8 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Cork<S> {
             return Pin::new(&mut state.stream).poll_write_vectored(cx, slices);
         }
         let bytes: usize = slices.iter().map(|slice| slice.len()).sum();
-        // A full frame is seldom the last.
-        if state.held.is_empty() && bytes >= 16 << 10 {
+        // A large frame is seldom the last.
+        if state.held.is_empty() && bytes >= 8 << 10 {
             state.held.reserve(MAX_HELD_BYTES + bytes);
         }
         slices.iter().for_each(|slice| state.held.extend_from_slice(slice));

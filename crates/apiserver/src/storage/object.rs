@@ -76,7 +76,7 @@ impl Object {
                 write_json(out, value);
             }
         }
-        let mut out = Vec::with_capacity(4096);
+        let mut out = Vec::with_capacity(8192);
         out.extend_from_slice(OPENING);
         members(&mut out, &object["metadata"], &["managedFields", "resourceVersion"]);
         out.push(b'\n');

@@ -126,22 +126,25 @@ impl Normalizer {
             (false, true) => Nulls::Lenient,
             (false, false) => Nulls::Absent,
         };
-        let mut outcome = Ok(());
-        object.retain(|name, value| match declared.field(name) {
-            _ if outcome.is_err() => true,
-            Some(field) => self.field(field, value, nulls, &at.field(name)).unwrap_or_else(|error| {
-                outcome = Err(error);
-                true
-            }),
-            None if declared.preserve_unknown => true,
-            None => {
-                if self.pruned.len() < MAX_PRUNED_PATHS {
-                    self.pruned.push(bounded(&at.field(name)));
+        // Few fields go, and `retain` is slow to keep the others.
+        let mut dropped = Vec::new();
+        for (name, value) in object.iter_mut() {
+            let stays = match declared.field(name) {
+                Some(field) => self.field(field, value, nulls, &at.field(name))?,
+                None if declared.preserve_unknown => true,
+                None => {
+                    if self.pruned.len() < MAX_PRUNED_PATHS {
+                        self.pruned.push(bounded(&at.field(name)));
+                    }
+                    false
                 }
-                false
-            }
-        });
-        outcome
+            };
+            dropped.extend((!stays).then(|| name.clone()));
+        }
+        for name in dropped {
+            object.remove(&name);
+        }
+        Ok(())
     }
 
     fn add_absent(
