@@ -28,7 +28,7 @@ const EVENTS_AT_ONCE: usize = 64;
 /// Sending costs a watch far more than each event that it sends. So where changes follow each other closely, a watch
 /// from the network rests between them, for longer the more watches there are, and then sends them together.
 const REST_FOR_EACH_WATCH: Duration = Duration::from_micros(160);
-const RESTS: std::ops::RangeInclusive<Duration> = Duration::from_millis(3)..=Duration::from_millis(35);
+const RESTS: std::ops::RangeInclusive<Duration> = Duration::from_millis(3)..=Duration::from_millis(120);
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
 /// A watch from the network ends after a time in this range, so that its rights are checked again.
 const DEFAULT_SECONDS: std::ops::Range<u32> = 1800..3600;
