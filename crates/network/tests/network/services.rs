@@ -121,7 +121,9 @@ fn a_udp_client_follows_its_service_to_a_new_endpoint() {
         socket.connect(WEB).await.unwrap();
         assert_eq!(ask_udp(&socket).await.unwrap(), "a sees 10.42.0.4");
         cluster.api.put_service("web", "10.43.0.5", &["10.42.0.3"]);
-        eventually(async || ask_udp(&socket).await.unwrap() == "b sees 10.42.0.4").await;
+        // An answer is lost if its flow is forgotten while it is on its way.
+        let ask = async || tokio::time::timeout(std::time::Duration::from_millis(500), ask_udp(&socket)).await;
+        eventually(async || ask().await.is_ok_and(|answer| answer.unwrap() == "b sees 10.42.0.4")).await;
     });
 }
 
