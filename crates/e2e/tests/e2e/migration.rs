@@ -103,6 +103,7 @@ fn a_guest_keeps_its_memory_and_disks_wherever_it_goes() {
     Console::attach(&fleet, "web").run(writer);
     migrate(&fleet, "back", "server");
     assert_ne!(outcome(&fleet, "back")["failed"], true);
+    fleet.run_until(&format!("curl -sm 2 {service}"), |page| page == "in memory");
     Console::attach(&fleet, "web").run("touch /stop; wait");
     check(&fleet, "server", &service, &state);
     let blocks = "dd if=/dev/vdb skip=10000 count=$(cat /count) 2>/dev/null | tr -d '\\0' | wc -l; cat /count";
