@@ -11,7 +11,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use skerry_tree::{Tree, printable};
 
-use crate::connection::Connection;
+use crate::connection::{Connection, block_on};
 
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
@@ -28,8 +28,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, data_dir: &Path) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    match runtime.block_on(show(options, data_dir)) {
+    match block_on(show(options, data_dir)) {
         // A reader that stops early, such as `head`, is no error.
         Err(error) if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) => Ok(()),
         outcome => outcome,

@@ -9,7 +9,7 @@ use skerry_reconcile::{
 
 use crate::{
     action::{Action, Verb, Write},
-    condition::Condition,
+    condition::{Condition, whole_seconds},
 };
 
 pub struct Observed<'a> {
@@ -99,7 +99,7 @@ fn taints(Observed { node, is_any_ready, .. }: &Observed, now: Timestamp) -> Vec
         if !holds {
             taints.retain(|taint| !is_it(taint));
         } else if !taints.iter().any(is_it) {
-            taints.push(Taint { time_added: Timestamp::from_second(now.as_second()).ok(), ..Taint::new(key, effect) });
+            taints.push(Taint { time_added: Some(whole_seconds(now)), ..Taint::new(key, effect) });
         }
     }
     taints
